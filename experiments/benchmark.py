@@ -1,0 +1,138 @@
+"""python -m experiments.benchmark --data=DATA [--phases=NAME,...] [--sizes=small,large] [--json]
+
+Times each phase twice in a process of its own, with empty caches. The first run includes compilation, which is also
+given apart; the rate is the second run's. For preparation the rate is the first run's, as the second reads the cache.
+"""
+
+import json
+import multiprocessing
+import os
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from kpgan_jax.allocator import keep_freed_memory
+from kpgan_jax.cli import shell
+from kpgan_jax.config import PRECISIONS
+from kpgan_jax.errors import KpganError, require_choice
+
+Row = dict[str, Any]
+
+SIZES = ("small", "large")
+DOCUMENTS = {
+    "preparation": (50_000, 500_000),
+    "mle": (120, 960),
+    "discriminator": (6, 36),
+    "reward": (6, 36),
+    "policy_gradient": (32, 192),
+    "greedy": (1, 960),
+    "sample": (1, 256),
+    "beam": (1, 96),
+    "consensus": (1, 16),
+    "evaluation": (100, 20_000),
+}
+KP20K_DOCUMENTS = 510_000
+GPU_BATCH_SIZES, GPU_EPOCH_SECONDS, GPU_SPEED_UP = (64, 256, 1024), 180, 3
+
+
+def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -> Row:
+    keep_freed_memory()
+    import jax
+
+    from experiments import workloads
+
+    compiling: list[float] = []
+
+    def note(event: str, duration_secs: float, **unused: Any) -> None:
+        if event.endswith("backend_compile_duration"):
+            compiling.append(duration_secs)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["KPGAN_CACHE"] = scratch
+        work = workloads.WORKLOADS[phase](workloads.Job(data, documents, Path(scratch), overrides))
+        jax.monitoring.register_event_duration_secs_listener(note)
+        seconds = []
+        for _ in range(2):
+            start = time.perf_counter()
+            work()
+            seconds.append(time.perf_counter() - start)
+        hardware, device = workloads.hardware(), jax.local_devices()[0].memory_stats() or {}
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN if phase == "evaluation" else resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "phase": phase,
+        "documents": documents,
+        "documents_per_second": documents / seconds[phase != "preparation"],
+        "first_seconds": seconds[0],
+        "second_seconds": seconds[1],
+        "compile_seconds": sum(compiling),
+        "programs": len(compiling),
+        "peak_gib": peak / (2**30 if sys.platform == "darwin" else 2**20),
+        "device_peak_gib": device.get("peak_bytes_in_use", 0) / 2**30,
+        "hardware": hardware,
+    }
+
+
+def measure(phase: str, data: str, documents: int, **overrides: Any) -> Row:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, phase, data, documents, overrides).result()
+
+
+def _table_row(row: Row) -> str:
+    return (
+        "| " + " | ".join(f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values()) + " |"
+    )
+
+
+def _check_gpu(rows: list[Row], data: str, precision: str) -> None:
+    if "cpu" in rows[0]["hardware"]:
+        raise KpganError("JAX sees no GPU; install the cuda extra")
+    rates = [measure("mle", data, 100 * size, mle_batch_size=size, precision=precision) for size in GPU_BATCH_SIZES]
+    epoch = KP20K_DOCUMENTS / max(row["documents_per_second"] for row in rates)
+    print(
+        f"An MLE epoch of {KP20K_DOCUMENTS} documents at the best of {GPU_BATCH_SIZES}: {epoch:.0f} s", file=sys.stderr
+    )
+    failures = [row["phase"] for row in rows if row["speed_up"] is not None and row["speed_up"] < GPU_SPEED_UP]
+    if failures := failures + ["the MLE epoch"] * (epoch > GPU_EPOCH_SECONDS):
+        raise KpganError(f"too slow: {', '.join(failures)}")
+
+
+def _benchmark(values: flags.FlagValues) -> None:
+    if not values.data:
+        raise KpganError("--data is required")
+    for name, choices in (("phases", tuple(DOCUMENTS)), ("sizes", SIZES)):
+        for value in values[name].value:
+            require_choice(name, value, choices)
+    peer = json.loads(Path(values.peer).read_bytes()) if values.peer else {}
+    rows: list[Row] = []
+    for phase in values.phases:
+        for size in values.sizes:
+            row = measure(phase, values.data, DOCUMENTS[phase][SIZES.index(size)], precision=values.precision)
+            row["speed_up"] = row["documents_per_second"] / peer[phase] if size == "large" and phase in peer else None
+            if not rows and not values.json:
+                print(_table_row({name: name for name in row}), "|---" * len(row) + "|", sep="\n")
+            print(json.dumps(row) if values.json else _table_row(row), flush=True)
+            rows.append(row)
+    if values.check_gpu:
+        _check_gpu(rows, values.data, values.precision)
+
+
+def main() -> None:
+    values = flags.FlagValues()
+    flags.DEFINE_string("data", None, "Labelled DATA, repeated where a size needs more.", values)
+    flags.DEFINE_list("phases", list(DOCUMENTS), "What to time.", values)
+    flags.DEFINE_list("sizes", list(SIZES), "Which inputs.", values)
+    flags.DEFINE_enum("precision", "auto", PRECISIONS, "As for kpgan-train.", values)
+    flags.DEFINE_string("peer", None, "A JSON object of another system's documents per second, by phase.", values)
+    flags.DEFINE_bool("check_gpu", False, "Also sweep the MLE batch size, and fail below the GPU targets.", values)
+    flags.DEFINE_bool("json", False, "One line of JSON per row.", values)
+    shell.run(__doc__, values, _benchmark)
+
+
+if __name__ == "__main__":
+    main()

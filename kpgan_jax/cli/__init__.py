@@ -1,0 +1,1 @@
+"""The binaries: the only place where flags exist."""

@@ -1,0 +1,39 @@
+"""kpgan-eval --data=DATA[,DATA] (--model=MODEL | --predictions=FILE[,FILE]) [--json]
+
+Scores a model, or anyone's predictions, against gold keyphrases.
+"""
+
+import json
+
+from absl import flags
+
+import kpgan_jax
+from kpgan_jax.cli import shell
+from kpgan_jax.evaluation.protocols import PROTOCOLS
+from kpgan_jax.evaluation.report import format_report
+
+
+def _evaluate(values: flags.FlagValues) -> None:
+    if not values.data:
+        raise kpgan_jax.KpganError("--data is required")
+    options = values.flag_values_dict()
+    as_json = options.pop("json")
+    reports = kpgan_jax.evaluate(**options)
+    print("\n".join(map(json.dumps, reports)) if as_json else "\n\n".join(map(format_report, reports)))
+
+
+def main() -> None:
+    values = flags.FlagValues()
+    flags.DEFINE_list("data", None, "Labelled DATA, one or several.", values)
+    flags.DEFINE_list("predictions", None, "A file per data set: lines of ;-separated phrases, or JSON Lines.", values)
+    shell.define_model_flags(values)
+    flags.DEFINE_enum("protocol", "chan", PROTOCOLS, "Whose conventions to score by.", values)
+    flags.DEFINE_bool(
+        "gold_stemmed", None, "Whether gold phrases are stems already. Default: told from the data.", values
+    )
+    flags.DEFINE_bool("json", False, "One line of JSON per data set, with every score in 0..1.", values)
+    shell.run(__doc__, values, _evaluate)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""kpgan-train --workdir=DIR [--recipe=NAME] [--train=DATA] [--valid=DATA] [--SETTING=VALUE ...]
+
+Trains a keyphrase generator. A flag overrides the recipe's setting; the defaults shown are the published ones.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from absl import flags
+
+import kpgan_jax
+from kpgan_jax.allocator import keep_freed_memory
+from kpgan_jax.cli import shell
+from kpgan_jax.config import RECIPES, Config, setting_type
+
+_DEFINERS: dict[type, Callable[..., Any]] = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+}
+
+
+def _train(values: flags.FlagValues) -> None:
+    given = {field.name: values[field.name].value for field in dataclasses.fields(Config) if values[field.name].present}
+    config = kpgan_jax.recipe(values.recipe, **given)
+    if values.coordinator:
+        keep_freed_memory()
+        from kpgan_jax.devices import join_hosts
+
+        join_hosts(values.coordinator, values.processes, values.process_id)
+    elif values.processes > 1:
+        raise kpgan_jax.KpganError("--processes needs --coordinator")
+    kpgan_jax.train(config)
+
+
+def main() -> None:
+    values = flags.FlagValues()
+    flags.DEFINE_enum("recipe", "default", RECIPES, "The settings to start from.", values)
+    for field in dataclasses.fields(Config):
+        choices = f"<{'|'.join(field.metadata['choices'])}>: " if "choices" in field.metadata else ""
+        define = _DEFINERS[setting_type(field)]
+        define(
+            field.name,
+            None if field.default == "" else field.default,
+            choices + field.metadata["help"],
+            flag_values=values,
+        )
+    flags.DEFINE_string("coordinator", None, "HOST:PORT of process 0, to train on several machines.", values)
+    flags.DEFINE_integer("processes", 1, "How many processes train together.", 1, None, values)
+    flags.DEFINE_integer("process_id", 0, "Which of them this is, from 0.", 0, None, values)
+    shell.run(__doc__, values, _train)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Readers, duplicate removal, vocabulary and batches. Imports no JAX."""

@@ -1,0 +1,110 @@
+"""Padded arrays for the models, in few shapes and with little padding."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.data.ragged import Ints
+
+# Targets are cut into tiles of this many steps, and only tiles with real tokens reach attention and the output layer.
+TILE = 4
+_WIDTHS = (64, 128, 192, 256, 416)
+_LEAST_BATCHES_PER_SHAPE = 16
+
+
+class Sources(NamedTuple):
+    ids: Any  # [rows, width], padded with zeros
+
+
+class Targets(NamedTuple):
+    ids: Any  # [rows, steps]
+    mask: Any  # [rows, steps]
+    tiles: Any  # indices of the tiles to compute, counted row by row; the real ones come first
+
+
+class Plan(NamedTuple):
+    """The documents of one step, and the sizes that it shares with other steps."""
+
+    rows: Ints
+    width: int
+    steps: int
+    tiles: int
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-int(number) // multiple) * multiple
+
+
+def standard_width(length: int) -> int:
+    return next((width for width in _WIDTHS if width >= length), 1 << (int(length) - 1).bit_length())
+
+
+def count_tiles(lengths: Ints) -> Ints:
+    return -(-lengths // TILE)
+
+
+def pad_sources(corpus: Corpus, rows: Ints, shape: tuple[int, int]) -> Sources:
+    return Sources(corpus.sources.padded(rows, shape))
+
+
+def tile_targets(ids: Ints, lengths: Ints, tiles: int) -> Targets:
+    """`tiles` must be enough for the real tokens."""
+    ids = np.pad(ids, ((0, 0), (0, -ids.shape[1] % TILE)))
+    mask = np.arange(ids.shape[1]) < np.pad(lengths, (0, len(ids) - len(lengths)))[:, None]
+    is_real = mask[:, ::TILE].ravel()
+    assert is_real.sum() <= tiles
+    return Targets(ids, mask, np.argsort(~is_real, kind="stable")[:tiles].astype(np.int32))
+
+
+def pad_pairs(corpus: Corpus, plan: Plan, batch_size: int, devices: int) -> tuple[Sources, Targets]:
+    height = round_up(batch_size, devices)
+    ids = corpus.targets.padded(plan.rows, (height, plan.steps))
+    targets = tile_targets(ids, corpus.targets.lengths[plan.rows], round_up(plan.tiles, devices))
+    return pad_sources(corpus, plan.rows, (height, plan.width)), targets
+
+
+def _deal_evenly(rows: Ints, costs: Ints, batch_size: int, random: np.random.Generator) -> list[Ints]:
+    """Batches of near-equal cost. Chance only breaks ties, so the costliest batch is the same in every epoch."""
+    batches = math.ceil(len(rows) / batch_size)
+    rows = random.permutation(rows)
+    rows = rows[np.argsort(-costs[rows], kind="stable")]
+    members, loads = np.full((batches, batch_size), -1), np.zeros(batches)
+    for seat, first in enumerate(range(0, len(rows), batches)):
+        dealt = rows[first : first + batches]
+        lightest = np.lexsort((random.random(batches), loads))[: len(dealt)]
+        members[lightest, seat] = dealt
+        loads[lightest] += costs[dealt]
+    return [batch[batch >= 0] for batch in members]
+
+
+def plan_epoch(corpus: Corpus, batch_size: int, seed: Sequence[int], groups: int = 6) -> list[Plan]:
+    """Every document once, in shuffled batches drawn from at most `groups` ranges of source length."""
+    random = np.random.default_rng(seed)
+    batches = math.ceil(len(corpus) / batch_size)
+    group_size = max(math.ceil(batches / groups), _LEAST_BATCHES_PER_SHAPE) * batch_size
+    costs = count_tiles(corpus.targets.lengths)
+    by_length = np.argsort(corpus.sources.lengths, kind="stable")
+    plans = []
+    for group in np.split(by_length, range(group_size, len(corpus), group_size)):
+        members = _deal_evenly(group, costs, batch_size, random)
+        width, steps = round_up(corpus.sources.lengths[group].max(), 8), int(costs[group].max()) * TILE
+        tiles = max(int(costs[rows].sum()) for rows in members)
+        plans += [Plan(rows, width, steps, tiles) for rows in members]
+    return [plans[index] for index in random.permutation(len(plans))]
+
+
+def plan_decoding(lengths: Ints, batch_size: int) -> Iterator[tuple[Ints, tuple[int, int]]]:
+    """Batches of similar length, longest first, with their shapes. Very long documents get fewer batch mates."""
+    rows = np.argsort(-lengths, kind="stable")
+    while len(rows):
+        width = standard_width(lengths[rows[0]])
+        height = max(min(batch_size, batch_size * _WIDTHS[-1] // width), 1)
+        if width > _WIDTHS[-1]:
+            height = max(height // 8, 1)
+        if len(lengths) == 1:
+            height = 1
+        yield rows[:height], (height, width)
+        rows = rows[height:]

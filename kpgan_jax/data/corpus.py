@@ -1,0 +1,95 @@
+"""Documents as word ids.
+
+A corpus lists the model's vocabulary first and its own further words after it. An id beyond the vocabulary is read as
+`<unk>` but can be copied, so no document needs copy slots of its own.
+"""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Self
+
+import numpy as np
+
+from kpgan_jax.data.documents import Document
+from kpgan_jax.data.ragged import Ints, Ragged
+from kpgan_jax.text.phrases import Phrase, is_spoken, order_phrases
+from kpgan_jax.text.tokens import CONTROL_TOKENS
+
+PAD_ID, BOS_ID, EOS_ID, UNK_ID, SEP_ID, PEOS_ID = range(len(CONTROL_TOKENS))
+_DELIMITERS = frozenset((EOS_ID, SEP_ID, PEOS_ID))
+
+
+def phrase_ranges(ids: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Where each phrase of a list starts and ends. One that the length limit cut short is a phrase too."""
+    start = 0
+    for end, token in enumerate((*ids, EOS_ID)):
+        if token in _DELIMITERS:
+            if end > start:
+                yield start, end
+            start = end + 1
+
+
+@dataclass(frozen=True)
+class Corpus:
+    words: Sequence[str]
+    sources: Ragged  # title and body, closed by <eos>
+    title_lengths: Ints
+    targets: Ragged  # present phrases, <peos>, absent phrases, <eos>; empty without labels
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.words, self.sources.take(rows), self.title_lengths[rows], self.targets.take(rows))
+
+    def spell(self, ids: Iterable[int]) -> Phrase:
+        return tuple(map(self.words.__getitem__, ids))
+
+    def source_tokens(self, row: int) -> Phrase:
+        return self.spell(self.sources[row][:-1].tolist())
+
+    def phrases(self, ids: Sequence[int]) -> list[Phrase]:
+        """The phrases of a real or generated list, less those that hold a control token."""
+        return list(filter(is_spoken, (self.spell(ids[start:end]) for start, end in phrase_ranges(ids))))
+
+    def gold(self, row: int) -> list[Phrase]:
+        return self.phrases(self.targets[row].tolist())
+
+
+def encode_documents(
+    documents: Iterable[Document], vocabulary: Sequence[str] = CONTROL_TOKENS, max_phrase_tokens: int | None = None
+) -> Corpus:
+    """Targets are encoded only if `max_phrase_tokens` is given."""
+    ids = defaultdict(count(len(vocabulary)).__next__, zip(vocabulary, count()))
+    ids.update(dict.fromkeys(CONTROL_TOKENS, UNK_ID))  # text never steers the model
+    sources, source_lengths, titles, targets, target_lengths = (array("i") for _ in range(5))
+    for document in documents:
+        title = document.title_tokens()
+        tokens = title + document.body_tokens()
+        sources.fromlist([*map(ids.__getitem__, tokens), EOS_ID])
+        source_lengths.append(len(tokens) + 1)
+        titles.append(len(title))
+        target: list[int] = []
+        if max_phrase_tokens is not None:
+            gold = [phrase for phrase in document.gold() if len(phrase) <= max_phrase_tokens]
+            for block, closer in zip(order_phrases(tokens, gold), (PEOS_ID, EOS_ID), strict=True):
+                target += [token for phrase in block for token in (*map(ids.__getitem__, phrase), SEP_ID)][:-1]
+                target.append(closer)
+        targets.fromlist(target)
+        target_lengths.append(len(target))
+    return Corpus(
+        list(ids),
+        Ragged(np.asarray(sources), np.asarray(source_lengths)),
+        np.asarray(titles),
+        Ragged(np.asarray(targets), np.asarray(target_lengths)),
+    )
+
+
+def merge_blocks(targets: Ragged) -> Ragged:
+    """Targets with no mark between their present and absent phrases."""
+    is_mark = targets.values == PEOS_ID
+    at_edge = (np.roll(targets.values, 1) == EOS_ID) | (np.roll(targets.values, -1) == EOS_ID)
+    return Ragged(np.where(is_mark, SEP_ID, targets.values), targets.lengths).keep(~(is_mark & at_edge))

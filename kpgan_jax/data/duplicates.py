@@ -1,0 +1,76 @@
+"""Chan's duplicate rule in linear time: equal titles, or content words with a Jaccard similarity of 0.7 or more.
+
+MinHash bands propose pairs, and the exact similarity decides. No document is removed wrongly; a pair right at the
+threshold is missed with probability (1 - 0.7^5)^48 = 0.00015, and a closer pair far less often.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.data.ragged import Ints, Ragged
+from kpgan_jax.text.stopwords import STOPWORDS
+
+JACCARD_THRESHOLD = 0.7
+_BANDS, _BAND_WIDTH = 48, 5
+_CHUNK = 8192
+# Six standard deviations below the share of hashes on which a pair at the threshold agrees.
+_LEAST_AGREEMENT = 0.52
+
+
+def _content_words(corpus: Corpus) -> Ragged:
+    """Each document's set of content words."""
+    is_content = np.array([word not in STOPWORDS for word in corpus.words])
+    sets = [np.zeros(0, np.int32)]
+    lengths = [np.zeros(0, np.int64)]
+    for first in range(0, len(corpus), _CHUNK):
+        sources = corpus.sources.take(np.arange(first, min(first + _CHUNK, len(corpus))))
+        pairs = np.repeat(np.arange(len(sources)) << 32, sources.lengths) | sources.values
+        pairs = np.sort(pairs[is_content[sources.values]])
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        sets.append(pairs.astype(np.int32))
+        lengths.append(np.bincount(pairs >> 32, minlength=len(sources)))
+    return Ragged(np.concatenate(sets), np.concatenate(lengths))
+
+
+def _min_hashes(sets: Ragged, words: int) -> NDArray[np.uint32]:
+    hashes = np.random.default_rng(0).integers(2**32, size=(words, _BANDS * _BAND_WIDTH), dtype=np.uint32)
+    signatures = np.zeros((len(sets), hashes.shape[1]), np.uint32)
+    for row in np.flatnonzero(sets.lengths):
+        hashes.take(sets[row], axis=0).min(axis=0, out=signatures[row])
+    return signatures
+
+
+def _bucket_pairs(keys: NDArray[np.uint64], rows: Ints, removed: NDArray[np.bool_]) -> Iterator[tuple[Ints, Ints]]:
+    """Pairs each bucket's earliest row with its others, round by round, skipping rows removed meanwhile."""
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    while len(rows := rows[~removed[rows]]):
+        leads = np.concatenate([[True], keys[rows[1:]] != keys[rows[:-1]]])
+        leaders, rows = rows[leads][np.cumsum(leads) - 1][~leads], rows[~leads]
+        for first in range(0, len(rows), _CHUNK):
+            yield leaders[first : first + _CHUNK], rows[first : first + _CHUNK]
+
+
+def _jaccard(first: Ints, second: Ints) -> float:
+    shared = len(set(first.tolist()).intersection(second.tolist()))
+    return shared / (len(first) + len(second) - shared)
+
+
+def find_duplicates(corpus: Corpus, protected: int) -> NDArray[np.bool_]:
+    """Marks each document that duplicates an earlier one. The first `protected` are never marked."""
+    removed = np.zeros(len(corpus), bool)
+    titles: dict[bytes, int] = {}
+    for row in np.flatnonzero(corpus.title_lengths):
+        first = titles.setdefault(corpus.sources[row][: corpus.title_lengths[row]].tobytes(), row)
+        removed[row] = first != row and row >= protected
+    sets = _content_words(corpus)
+    signatures = _min_hashes(sets, len(corpus.words))
+    multipliers = np.random.default_rng(1).integers(2**64, size=_BAND_WIDTH, dtype=np.uint64)
+    for band in np.split(signatures, _BANDS, axis=1):
+        for earlier, later in _bucket_pairs(band @ multipliers, np.flatnonzero(sets.lengths), removed):
+            likely = (later >= protected) & ((signatures[earlier] == signatures[later]).mean(1) >= _LEAST_AGREEMENT)
+            for original, copy in zip(earlier[likely], later[likely], strict=True):
+                removed[copy] = _jaccard(sets[original], sets[copy]) >= JACCARD_THRESHOLD
+    return removed

@@ -1,0 +1,56 @@
+"""BERT's input, `[CLS] document [SEP] p1 ; ... ; pn [SEP]`, in word pieces."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kpgan_jax.data.batches import round_up
+from kpgan_jax.text.phrases import Phrase
+
+_WIDTH_STEP = 32
+
+
+class BertInputs(NamedTuple):
+    ids: Any  # [rows, width]
+    mask: Any
+    segments: Any
+
+
+class Passage(NamedTuple):
+    """One input. Each part includes its markers."""
+
+    document: tuple[int, ...]
+    phrases: tuple[int, ...]
+
+    @property
+    def length(self) -> int:
+        return len(self.document) + len(self.phrases)
+
+
+class WordPieces:
+    def __init__(self, tokeniser: Any, max_tokens: int) -> None:
+        self.max_tokens = max_tokens
+        self._start, self._end = map(tokeniser.token_to_id, ("[CLS]", "[SEP]"))
+        self.of_word = lru_cache(1 << 18)(lambda word: tokeniser.encode(word, add_special_tokens=False).ids)
+
+    def _of_words(self, words: Iterable[str]) -> list[int]:
+        return [piece for word in words for piece in self.of_word(word)]
+
+    def passages(self, source: Sequence[str], lists: Sequence[Sequence[Phrase]]) -> list[Passage]:
+        """One passage per list. The document is cut to fit the longest, so that its length gives no list away."""
+        room = self.max_tokens - 3
+        joined = [[word for phrase in phrases for word in (";", *phrase)][1:] for phrases in lists]
+        tails = [self._of_words(words)[:room] for words in joined]
+        document = self._of_words(source)[: room - max(map(len, tails))]
+        return [Passage((self._start, *document, self._end), (*tail, self._end)) for tail in tails]
+
+    def pad(self, passages: Sequence[Passage], height: int) -> BertInputs:
+        width = min(round_up(max(passage.length for passage in passages), _WIDTH_STEP), self.max_tokens)
+        ids, mask, segments = np.zeros((3, height, width), np.int32)
+        for row, passage in enumerate(passages):
+            ids[row, : passage.length] = passage.document + passage.phrases
+            mask[row, : passage.length] = 1
+            segments[row, len(passage.document) : passage.length] = 1
+        return BertInputs(ids, mask, segments)

@@ -1,0 +1,142 @@
+"""From the DATA that a configuration names to the corpora that are trained and validated on."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from kpgan_jax.config import Config
+from kpgan_jax.data.corpus import SEP_ID, Corpus, encode_documents, merge_blocks
+from kpgan_jax.data.documents import Document
+from kpgan_jax.data.duplicates import find_duplicates
+from kpgan_jax.data.locations import STANDARD_INPUT, Location, labels_beside, locate
+from kpgan_jax.data.ragged import Ints, Ragged
+from kpgan_jax.data.readers import read_documents
+from kpgan_jax.data.vocabulary import build_vocabulary, renumber
+from kpgan_jax.errors import KpganError
+from kpgan_jax.files import cache_folder, write_whole
+
+SAMPLE = Path(__file__).parents[1] / "sample"
+_TEST, _VALID, _TRAIN, _DUPLICATE = range(4)
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    vocabulary: Sequence[str]
+    train: Corpus
+    valid: Corpus
+    counts: dict[str, int]  # what became of the training records
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256("\n".join(self.train.words).encode())
+        for corpus in (self.train, self.valid):
+            digest.update(corpus.sources.values.data)
+            digest.update(corpus.targets.values.data)
+        return digest.hexdigest()[:16]
+
+
+def _encode(files: Sequence[list[Location]], config: Config) -> tuple[Corpus, Ints]:
+    """The test, validation and training documents in one corpus, and the role of each."""
+    roles: list[int] = []
+
+    def documents() -> Iterator[Document]:
+        for role, locations in enumerate(files):
+            for document in read_documents(locations):
+                roles.append(role)
+                yield replace(document, keyphrases=()) if role == _TEST else document
+
+    progress = tqdm(documents(), "reading", unit=" documents", disable=None, leave=False)
+    corpus = encode_documents(progress, max_phrase_tokens=config.max_phrase_tokens)
+    duplicates = config.remove_duplicates and find_duplicates(corpus, len(roles) - roles.count(_TRAIN))
+    return corpus, np.where(duplicates, _DUPLICATE, roles)
+
+
+def _cache_key(files: Sequence[list[Location]], config: Config) -> str:
+    """Covers the bytes of the data and of the code that reads them, so that no entry can go stale."""
+    package = Path(__file__).parents[1]
+    code = sorted(str(path) for folder in ("text", "data") for path in (package / folder).glob("*.py"))
+    groups = [[file.path for part in group for file in (part, labels_beside(part)) if file] for group in files]
+    digest = hashlib.sha256(repr((config.max_phrase_tokens, config.remove_duplicates)).encode())
+    for index, paths in enumerate((code, *groups)):
+        for path in paths:
+            with open(path, "rb") as file:
+                digest.update(f"{index}{hashlib.file_digest(file, 'sha256').hexdigest()}".encode())
+    return digest.hexdigest()
+
+
+def _encode_cached(files: Sequence[list[Location]], config: Config) -> tuple[Corpus, Ints]:
+    folder = cache_folder("prepared")
+    streamed = any(file.path == STANDARD_INPUT or not Path(file.path).is_file() for group in files for file in group)
+    if folder is None or streamed:
+        return _encode(files, config)
+    path = folder / f"{_cache_key(files, config)}.npz"
+    try:
+        with np.load(path) as stored:
+            words, sources, source_lengths, titles, targets, target_lengths, roles = stored.values()
+        sides = Ragged(sources, source_lengths), Ragged(targets, target_lengths)
+        return Corpus(json.loads(words.tobytes()), sides[0], titles, sides[1]), roles
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        corpus, roles = _encode(files, config)
+    words = np.frombuffer(json.dumps(corpus.words).encode(), np.uint8)
+    with write_whole(path, binary=True) as file:
+        sources, targets = corpus.sources, corpus.targets
+        np.savez(
+            file, words, sources.values, sources.lengths, corpus.title_lengths, targets.values, targets.lengths, roles
+        )
+    return corpus, roles
+
+
+def _choose_rows(corpus: Corpus, roles: Ints, config: Config) -> tuple[Ints, Ints, dict[str, int]]:
+    merged = merge_blocks(corpus.targets)
+    phrases = np.add.reduceat(merged.values == SEP_ID, merged.starts) + (merged.lengths > 1)
+    empty, unlabelled = corpus.sources.lengths == 1, phrases == 0
+    train = roles >= _TRAIN
+    counts = {"read": int(train.sum())}
+    for cause, dropped in {
+        "empty": empty,
+        "duplicates": roles == _DUPLICATE,
+        "without keyphrases": unlabelled,
+        "over max_source_tokens": corpus.sources.lengths - 1 > config.max_source_tokens,
+        "over max_phrases": phrases + config.separate_absent > config.max_phrases,
+    }.items():
+        counts[cause] = int((train & dropped).sum())
+        train &= ~dropped
+    shuffle = np.random.default_rng(config.seed).permutation
+    train_rows = shuffle(np.flatnonzero(train))
+    valid_rows = shuffle(np.flatnonzero((roles == _VALID) & ~empty & ~unlabelled))[: config.max_valid_docs]
+    if config.valid is None:
+        valid_rows, train_rows = np.split(train_rows, [min(max(len(train_rows) // 10, 1), config.max_valid_docs)])
+    train_rows = train_rows[: config.max_train_docs]
+    return np.sort(train_rows), np.sort(valid_rows), counts | {"train": len(train_rows), "valid": len(valid_rows)}
+
+
+def describe_counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {number}" for name, number in counts.items() if number or name == "read")
+
+
+def prepare(config: Config, vocabulary: Sequence[str] | None = None) -> PreparedData:
+    """The vocabulary, unless given, comes from the chosen training documents alone."""
+    train_name = config.train or str(SAMPLE / "train.jsonl")
+    files = (
+        [file for name in config.test.split(",") for file in locate(name, "test")] if config.test else [],
+        [] if config.valid is None else locate(config.valid, "validation"),
+        locate(train_name, "train"),
+    )
+    corpus, roles = _encode_cached(files, config)
+    train_rows, valid_rows, counts = _choose_rows(corpus, roles, config)
+    if not len(train_rows):
+        raise KpganError(f"{train_name}: no documents are left to train on ({describe_counts(counts)})")
+    if not len(valid_rows):
+        raise KpganError(f"{config.valid}: no documents with text and keyphrases to validate on")
+    if not config.separate_absent:
+        corpus = replace(corpus, targets=merge_blocks(corpus.targets))
+    corpus = corpus.take(np.concatenate([train_rows, valid_rows]))
+    train_rows, valid_rows = np.split(np.arange(len(corpus)), [len(train_rows)])
+    vocabulary = vocabulary or build_vocabulary(corpus.take(train_rows), config.vocabulary_size)
+    corpus = renumber(corpus, vocabulary)
+    return PreparedData(vocabulary, corpus.take(train_rows), corpus.take(valid_rows), counts)

@@ -1,0 +1,43 @@
+"""From a document's generated lists to its keyphrases, distinct by stem and scored in 0..1."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kpgan_jax.data.corpus import Corpus, phrase_ranges
+from kpgan_jax.decoding.steps import Lists
+from kpgan_jax.text.phrases import Phrase, is_valid
+from kpgan_jax.text.stems import stem_phrase
+
+
+class Candidate(NamedTuple):
+    tokens: Phrase
+    stems: str
+    score: float
+
+
+def _list_candidates(corpus: Corpus, lists: Lists, index: int) -> Iterator[Candidate]:
+    ids, log_probs = (values[index, : lists.lengths[index]].tolist() for values in (lists.spelled, lists.log_probs))
+    for start, end in phrase_ranges(ids):
+        if is_valid(tokens := corpus.spell(ids[start:end])):
+            yield Candidate(tokens, stem_phrase(tokens), min(math.exp(sum(log_probs[start:end])), 1.0))
+
+
+def in_output_order(corpus: Corpus, lists: Lists, count: int) -> list[Candidate]:
+    """The phrases of the first `count` lists. A score is the probability of the phrase's words where it first stood."""
+    found: dict[str, Candidate] = {}
+    for index in range(count):
+        for candidate in _list_candidates(corpus, lists, index):
+            found.setdefault(candidate.stems, candidate)
+    return list(found.values())
+
+
+def by_consensus(corpus: Corpus, lists: Lists) -> list[Candidate]:
+    """The phrases of all lists, ranked and scored by the share of lists that hold them."""
+    votes, spellings = Counter[str](), dict[str, Candidate]()
+    for index in range(len(lists.lengths)):
+        held = {candidate.stems: candidate for candidate in _list_candidates(corpus, lists, index)}
+        votes.update(held.keys())
+        spellings.update({stems: held[stems] for stems in held.keys() - spellings.keys()})
+    return [spellings[stems]._replace(score=count / len(lists.lengths)) for stems, count in votes.most_common()]

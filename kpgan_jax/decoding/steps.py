@@ -1,0 +1,53 @@
+"""What a search needs from a model, and what it gives back."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.text.phrases import Phrase
+
+
+class Distribution(Protocol):
+    """The next word of several lists per document. Arrays start with the axes [rows, lists]."""
+
+    def log_prob(self, ids: Array) -> Array: ...
+
+    def best(self, count: int) -> tuple[Array, Array]: ...
+
+    def sample(self, uniforms: Array) -> Array: ...
+
+    def spell(self, ids: Array) -> Array: ...
+
+
+# From a state, whose leaves start with [rows, lists], and the last ids to the next state and distribution.
+Step = Callable[[Any, Array], tuple[Any, Distribution]]
+
+
+class Lists(NamedTuple):
+    """Generated token sequences. Each array is [rows, lists, steps] and zero past a list's length."""
+
+    ids: Any  # the actions taken
+    spelled: Any  # the same with <unk> replaced
+    log_probs: Any
+    lengths: Any  # [rows, lists], the closing <eos> included
+
+    @classmethod
+    def empty(cls, shape: tuple[int, int], steps: int) -> "Lists":
+        blank = jnp.zeros((*shape, steps), jnp.int32)
+        return cls(blank, blank, blank.astype(jnp.float32), blank[..., 0])
+
+    def extended(self, time: Array, is_open: Array, ids: Array, spelled: Array, log_probs: Array) -> "Lists":
+        """With one more token on each list that is still open."""
+        pairs = zip((self.ids, self.spelled, self.log_probs), (ids, spelled, log_probs), strict=True)
+        grown = [old.at[..., time].set(jnp.where(is_open, new, 0)) for old, new in pairs]
+        return self._make([*grown, self.lengths + is_open])
+
+    def of_row(self, row: int) -> "Lists":
+        return self._make(values[row] for values in self)
+
+    def phrases(self, corpus: Corpus) -> list[list[Phrase]]:
+        """The phrases of each list of one row, repeats included."""
+        return [corpus.phrases(ids[:length].tolist()) for ids, length in zip(self.spelled, self.lengths, strict=True)]

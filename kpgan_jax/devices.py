@@ -1,0 +1,89 @@
+"""The hardware: one `data` mesh axis over all devices of all hosts, the operand type and the compilation cache."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from kpgan_jax.errors import KpganError
+from kpgan_jax.files import cache_folder
+
+Tree = TypeVar("Tree")
+
+
+def join_hosts(coordinator: str, processes: int, process_id: int) -> None:
+    """Call on every host before anything else uses JAX. Process 0 listens at `coordinator` and nowhere else."""
+    if not 0 <= process_id < processes:
+        raise KpganError(f"process_id must be from 0 to {processes - 1}; got {process_id}")
+    jax.distributed.initialize(
+        coordinator, processes, process_id, coordinator_bind_address=coordinator, cluster_detection_method="deactivate"
+    )
+
+
+@cache
+def _mesh() -> Mesh:
+    if not jax.config.jax_compilation_cache_dir and (folder := cache_folder("compiled")):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    return Mesh(np.array(jax.devices()), ("data",))
+
+
+def count() -> int:
+    return int(_mesh().size)
+
+
+def everywhere() -> NamedSharding:
+    return NamedSharding(_mesh(), PartitionSpec())
+
+
+def replicate(tree: Tree) -> Tree:
+    """Every host must pass the same values."""
+    return _place(tree, everywhere())
+
+
+def shard(tree: Tree) -> Tree:
+    """Splits the first axis of each array over the devices. Every host must pass the same, whole batch."""
+    return _place(tree, NamedSharding(_mesh(), PartitionSpec("data")))
+
+
+def _place(tree: Tree, sharding: NamedSharding) -> Tree:
+    placed: Tree = jax.tree.map(lambda x: jax.make_array_from_process_local_data(sharding, x, np.shape(x)), tree)
+    return placed
+
+
+def gathered(tree: Tree) -> Tree:
+    """For the results of a jitted function, so that every host can read them whole."""
+    whole: Tree = jax.lax.with_sharding_constraint(tree, everywhere())
+    return whole
+
+
+def is_leader() -> bool:
+    return jax.process_index() == 0
+
+
+def leader_says(decision: bool) -> bool:
+    return bool(multihost_utils.broadcast_one_to_all(np.int32(decision))) if jax.process_count() > 1 else decision
+
+
+def wait_for_hosts() -> None:
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices("kpgan")
+
+
+@cache
+def operand_type(precision: str) -> str:
+    """Resolves `auto`: bfloat16 where the hardware multiplies it natively, since elsewhere it is slower."""
+    if precision != "auto":
+        return precision
+    device: Any = jax.devices()[0]
+    if device.platform == "cpu":
+        cpu = Path("/proc/cpuinfo")
+        native = cpu.exists() and "avx512_bf16" in cpu.read_text()
+    else:
+        major = str(getattr(device, "compute_capability", "")).partition(".")[0]
+        native = device.platform == "tpu" or (major.isdecimal() and int(major) >= 8)
+    return "bfloat16" if native else "float32"

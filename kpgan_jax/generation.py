@@ -1,0 +1,94 @@
+"""Joins the generator to the searches: jitted on batches, and then over a whole corpus."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from kpgan_jax import devices
+from kpgan_jax.config import Config
+from kpgan_jax.data.batches import TILE, Sources, pad_sources, plan_decoding, round_up, tile_targets
+from kpgan_jax.data.corpus import PAD_ID, Corpus
+from kpgan_jax.data.ragged import Ints
+from kpgan_jax.decoding.beam import beam_search
+from kpgan_jax.decoding.ranking import Candidate, by_consensus, in_output_order
+from kpgan_jax.decoding.rollouts import roll_out
+from kpgan_jax.decoding.steps import Lists, Step
+from kpgan_jax.models.generator import Generator
+
+_LISTS_PER_BATCH = 256
+_MOST_DOCUMENTS_PER_BATCH = 64
+
+
+def build_generator(config: Config, words: int) -> Generator:
+    return Generator(config.architecture(), words, devices.operand_type(config.precision))
+
+
+@partial(jax.jit, static_argnames="generator")
+def initial_generator(generator: Generator, seed: int) -> Any:
+    ids = np.ones((1, TILE), np.int32)
+    targets = jax.tree.map(jnp.asarray, tile_targets(ids, np.array([TILE]), 1))
+    return devices.gathered(generator.init(jax.random.key(seed), Sources(jnp.asarray(ids)), targets))
+
+
+def _start(generator: Generator, params: Any, sources: Sources, lists: int) -> tuple[Step, Any, Array]:
+    state, fixed = generator.apply(params, sources, lists, method=Generator.start)
+    step: Any = partial(generator.apply, params, fixed, method=Generator.step)
+    return step, state, sources.ids[:, 0] != PAD_ID
+
+
+@partial(jax.jit, static_argnames=("generator", "steps", "samples", "greedy"))
+def rollouts(
+    generator: Generator, params: Any, sources: Sources, seeds: Array, steps: int, samples: int, greedy: bool
+) -> Lists:
+    """Each row samples from its own seed, so that neither batch mates nor devices change its lists."""
+    uniforms = jax.vmap(lambda seed: jax.random.uniform(jax.random.key(seed), (steps, samples, 2)))(seeds)
+    return devices.gathered(roll_out(*_start(generator, params, sources, samples + greedy), uniforms, greedy))
+
+
+@partial(jax.jit, static_argnames=("generator", "steps", "size"))
+def beams(generator: Generator, params: Any, sources: Sources, steps: int, size: int) -> Lists:
+    return devices.gathered(beam_search(*_start(generator, params, sources, size), size, steps))
+
+
+def generate_lists(
+    generator: Generator, params: Any, corpus: Corpus, config: Config, seeds: Ints | None = None
+) -> Iterator[tuple[int, Lists]]:
+    """Each row of the corpus with its lists under `config.decoding`, in no set order."""
+    lists = {"beam": config.beam_size, "consensus": config.consensus_samples}.get(config.decoding, 1)
+    greedy = config.decoding == "greedy"
+
+    def launch(rows: Ints, shape: tuple[int, int]) -> Lists:
+        height = round_up(shape[0], devices.count())
+        sources = devices.shard(pad_sources(corpus, rows, (height, shape[1])))
+        if config.decoding == "beam":
+            return beams(generator, params, sources, config.max_length, lists)
+        row_seeds = np.zeros(height, np.uint32) if seeds is None else np.resize(seeds[rows], height)
+        return rollouts(generator, params, sources, devices.shard(row_seeds), config.max_length, lists - greedy, greedy)
+
+    batch_size = min(max(_LISTS_PER_BATCH // lists, 1), _MOST_DOCUMENTS_PER_BATCH)
+    # All batches are queued first, so the devices work while the host reads results.
+    launched = [(rows, launch(rows, shape)) for rows, shape in plan_decoding(corpus.sources.lengths, batch_size)]
+    for rows, batch in launched:
+        batch = jax.device_get(batch)
+        for index, row in enumerate(rows.tolist()):
+            yield row, batch.of_row(index)
+
+
+def generate(
+    generator: Generator, params: Any, corpus: Corpus, config: Config, ranked: bool = False
+) -> list[list[Candidate]]:
+    """Each document's keyphrases: as many as the model chooses, or with `ranked` all that the search found."""
+    results: list[list[Candidate]] = [[] for _ in range(len(corpus))]
+    for row, lists in generate_lists(generator, params, corpus, config):
+        if config.decoding == "consensus":
+            results[row] = [
+                found for found in by_consensus(corpus, lists) if ranked or found.score >= config.consensus_cut
+            ]
+        else:
+            results[row] = in_output_order(corpus, lists, len(lists.lengths) if ranked else 1)
+    return results

@@ -1,0 +1,92 @@
+"""Loads a pretrained BERT as a `FlaxBertModel`. The only module that imports transformers.
+
+Weights are read from safetensors and only the architecture's numbers from config.json, so no file can name code to
+run, and none of transformers' own loading or saving code is used.
+"""
+
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import flax.linen as nn
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
+from huggingface_hub import snapshot_download
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+from tokenizers.implementations import BertWordPieceTokenizer
+
+from kpgan_jax.errors import KpganError
+
+_FILES = ("config.json", "model.safetensors", "vocab.txt")
+_ARCHITECTURE = (
+    "vocab_size hidden_size num_hidden_layers num_attention_heads intermediate_size hidden_act hidden_dropout_prob "
+    "attention_probs_dropout_prob max_position_embeddings type_vocab_size layer_norm_eps"
+).split()
+_PYTORCH_NAMES = {"kernel": ["weight"], "embedding": ["weight"], "scale": ["weight", "gamma"], "bias": ["bias", "beta"]}
+
+
+def find_bert(name: str) -> Path:
+    """The folder of a local BERT, or of one fetched from the Hub."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        try:
+            folder = Path(snapshot_download(name, allow_patterns=[*_FILES, "tokenizer_config.json"]))
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise KpganError(f"bert {name}: no such folder, and no Hub model could be fetched ({cause})") from error
+    if missing := [file for file in _FILES if not (folder / file).is_file()]:
+        raise KpganError(f"bert {name}: {', '.join(missing)} not found")
+    if (kind := _read_json(folder / "config.json").get("model_type", "bert")) != "bert":
+        raise KpganError(f"bert {name}: its model_type is {kind}, not bert")
+    return folder
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except ValueError as error:
+        raise KpganError(f"{path}: not JSON ({error})") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Bert:
+    folder: Path
+    model: Any
+    tokeniser: BertWordPieceTokenizer
+
+    @property
+    def module(self) -> nn.Module:
+        module: nn.Module = self.model.module
+        return module
+
+    def weights(self) -> Any:
+        path = self.folder / "model.safetensors"
+        try:
+            stored = {name.removeprefix("bert."): tensor for name, tensor in load_file(path).items()}
+        except SafetensorError as error:
+            raise KpganError(f"{path}: damaged ({error})") from error
+        weights = {}
+        for (*scope, leaf), expected in flatten_dict(self.model.params_shape_tree).items():
+            found = [stored[name] for end in _PYTORCH_NAMES[leaf] if (name := ".".join((*scope, end))) in stored]
+            tensor = next((tensor.T if leaf == "kernel" else tensor for tensor in found), None)
+            if tensor is None or tensor.shape != expected.shape:
+                raise KpganError(f"{path}: no weights of shape {expected.shape} for {'.'.join(scope)}")
+            weights[*scope, leaf] = np.ascontiguousarray(tensor, np.float32)
+        return unflatten_dict(weights)
+
+
+def load_bert(folder: Path) -> Bert:
+    from transformers.models.bert.configuration_bert import BertConfig
+    from transformers.models.bert.modeling_flax_bert import FlaxBertModel
+
+    # It warns that version 5 drops Flax, which users can do nothing about.
+    logging.getLogger("transformers.modeling_flax_utils").setLevel(logging.ERROR)
+    stored = _read_json(folder / "config.json")
+    config = BertConfig(**{name: stored[name] for name in _ARCHITECTURE if name in stored})
+    casing = folder / "tokenizer_config.json"
+    lowercase = not casing.exists() or bool(_read_json(casing).get("do_lower_case", True))
+    tokeniser = BertWordPieceTokenizer.from_file(str(folder / "vocab.txt"), lowercase=lowercase)
+    return Bert(folder, FlaxBertModel(config, add_pooling_layer=False, _do_init=False), tokeniser)

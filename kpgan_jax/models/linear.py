@@ -1,0 +1,86 @@
+"""Matrix products in the operand type and the layouts that XLA runs fastest."""
+
+from functools import partial
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+Residuals = tuple[Array, Array]
+
+
+def _product(spec: str, left: Array, right: Array) -> Array:
+    return jnp.einsum(spec, left, right, preferred_element_type=jnp.float32)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _affine(dtype: str, inputs: Array, kernel: Array, bias: Array) -> Array:
+    return _affine_forward(dtype, inputs, kernel, bias)[0]
+
+
+def _affine_forward(dtype: str, inputs: Array, kernel: Array, bias: Array) -> tuple[Array, Residuals]:
+    inputs, kernel = inputs.astype(dtype), kernel.astype(dtype)
+    return _product("ni,io->no", inputs, kernel) + bias[None], (inputs, kernel)
+
+
+def _affine_backward(dtype: str, residuals: Residuals, cotangent: Array) -> tuple[Array, Array, Array]:
+    inputs, kernel = residuals
+    # On the CPU, contracting or summing over the first axis is several times slower than transposing first.
+    # The barrier stops XLA from folding the transpose back in; a row of ones sums the bias gradient on the way.
+    transposed = jnp.pad(inputs.T, ((0, 1), (0, 0)), constant_values=1)
+    transposed, cotangent = jax.lax.optimization_barrier((transposed, cotangent.astype(dtype)))
+    stacked = _product("in,no->io", transposed, cotangent)
+    return _product("no,io->ni", cotangent, kernel), stacked[:-1], stacked[-1]
+
+
+_affine.defvjp(_affine_forward, _affine_backward)
+
+
+def affine(
+    inputs: Float[Array, "*rows inputs"],
+    kernel: Float[Array, "inputs outputs"],
+    bias: Float[Array, " outputs"],
+    dtype: str,
+) -> Float[Array, "*rows outputs"]:
+    """`inputs @ kernel + bias`, with operands rounded to `dtype` and sums kept in float32."""
+    outputs = _affine(dtype, inputs.reshape(-1, inputs.shape[-1]), kernel, bias)
+    return outputs.reshape(*inputs.shape[:-1], -1)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def batch_matmul(left: Array, right: Array, dtype: str) -> Array:
+    """`left @ right` over equal leading axes, with operands rounded to `dtype` in both passes."""
+    return _batch_matmul_forward(left, right, dtype)[0]
+
+
+def _batch_matmul_forward(left: Array, right: Array, dtype: str) -> tuple[Array, Residuals]:
+    left, right = left.astype(dtype), right.astype(dtype)
+    return _product("...ik,...kj->...ij", left, right), (left, right)
+
+
+def _batch_matmul_backward(dtype: str, residuals: Residuals, cotangent: Array) -> tuple[Array, Array]:
+    left, right = residuals
+    cotangent = cotangent.astype(dtype)
+    return _product("...ij,...kj->...ik", cotangent, right), _product("...ki,...ij->...kj", left.mT, cotangent)
+
+
+batch_matmul.defvjp(_batch_matmul_forward, _batch_matmul_backward)
+
+
+def uniform(bound: float) -> nn.initializers.Initializer:
+    return lambda key, shape, dtype=jnp.float32, *_: jax.random.uniform(key, shape, dtype, -bound, bound)
+
+
+class Linear(nn.Module):
+    """A dense layer that starts as PyTorch's does: uniform within one over the root of the fan-in."""
+
+    features: int
+    dtype: str = "float32"
+
+    @nn.compact
+    def __call__(self, inputs: Float[Array, "*rows inputs"]) -> Float[Array, "*rows outputs"]:
+        fan_in = inputs.shape[-1]
+        kernel = self.param("kernel", uniform(fan_in**-0.5), (fan_in, self.features))
+        bias = self.param("bias", uniform(fan_in**-0.5), (self.features,))
+        return affine(inputs, kernel, bias, self.dtype)

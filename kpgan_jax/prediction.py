@@ -1,0 +1,60 @@
+"""A trained model, and its keyphrases as the source spells them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from kpgan_jax.config import Config
+from kpgan_jax.data.corpus import encode_documents
+from kpgan_jax.data.documents import Document, to_document
+from kpgan_jax.errors import require_at_least
+from kpgan_jax.generation import build_generator, generate, initial_generator
+from kpgan_jax.results import Prediction, spell_out
+from kpgan_jax.storage.workdir import Workdir
+
+_DOCUMENTS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    config: Config
+    vocabulary: list[str]
+    params: Any
+
+    def predict(
+        self,
+        texts_or_records: str | Mapping[str, Any] | Iterable[str | Mapping[str, Any]],
+        top_k: int | None = None,
+        decoding: str | None = None,
+    ) -> list[Prediction]:
+        """One result per input, in order, even for a single input. A string is always text, never a path."""
+        inputs = [texts_or_records] if isinstance(texts_or_records, str | Mapping) else texts_or_records
+        records = ({"text": item} if isinstance(item, str) else item for item in inputs)
+        documents = (to_document(record, index, f"record {index}") for index, record in enumerate(records))
+        return [prediction for _, prediction in self.stream(documents, top_k, decoding)]
+
+    def stream(
+        self, documents: Iterable[Document], top_k: int | None = None, decoding: str | None = None
+    ) -> Iterator[tuple[Document, Prediction]]:
+        require_at_least("top_k", top_k, 1)
+        # A greedy list is too short to take the best N from.
+        config = replace(self.config, decoding=decoding or ("consensus" if top_k else self.config.decoding))
+        generator = build_generator(config, len(self.vocabulary))
+        documents = iter(documents)
+        while chunk := list(islice(documents, _DOCUMENTS_AT_ONCE)):
+            corpus = encode_documents(chunk, self.vocabulary)
+            results = generate(generator, self.params, corpus, config, ranked=top_k is not None)
+            for document, found in zip(chunk, results, strict=True):
+                keyphrases = spell_out(document, [(candidate.tokens, candidate.score) for candidate in found])
+                yield document, Prediction(document.id, list(islice(keyphrases, top_k)))
+
+
+def load_model(path: str | Path, iteration: int | None) -> Model:
+    workdir = Workdir(path)
+    config, vocabulary = workdir.record()["config"], workdir.vocabulary()
+    shapes = jax.eval_shape(lambda: initial_generator(build_generator(config, len(vocabulary)), 0))
+    return Model(config, vocabulary, workdir.iteration(iteration).load(generator=shapes)["generator"])

@@ -1,0 +1,1 @@
+"""Workdirs and their Orbax checkpoints."""

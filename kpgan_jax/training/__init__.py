@@ -1,0 +1,1 @@
+"""Losses, rewards, the policy-gradient transform, phases and the GAN loop."""

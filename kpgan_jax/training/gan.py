@@ -1,0 +1,91 @@
+"""Algorithm 1 of Lancioni et al.: G0 by MLE, then in turn a discriminator and a generator trained against it.
+
+Iteration 0 is G0. Iteration i trains D(i-1) and then G(i), and stores both.
+"""
+
+import logging
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from kpgan_jax import devices
+from kpgan_jax.config import Config
+from kpgan_jax.data.preparation import PreparedData, describe_counts, prepare
+from kpgan_jax.errors import KpganError
+from kpgan_jax.generation import build_generator, initial_generator
+from kpgan_jax.models.bert import find_bert, load_bert
+from kpgan_jax.models.generator import Generator
+from kpgan_jax.storage.workdir import CRITERION, Workdir
+from kpgan_jax.training.g_steps import g_phase
+from kpgan_jax.training.journal import Journal
+from kpgan_jax.training.list_critic import ListCritic
+from kpgan_jax.training.mle import mle_phase
+from kpgan_jax.training.phase import run_phase
+
+_logger = logging.getLogger(__name__)
+
+
+def _finish(number: int, scores: dict[str, float], trees: dict[str, Any], workdir: Workdir, journal: Journal) -> None:
+    journal.forget_after("iteration", number - 1)
+    journal.announce("iteration", number, scores)
+    workdir.save_iteration(number, scores, trees)
+
+
+def _pretrain(config: Config, generator: Generator, data: PreparedData, workdir: Workdir, journal: Journal) -> None:
+    params = initial_generator(generator, config.seed)
+    if config.init_from:
+        params = Workdir(config.init_from).iteration(None).load(generator=params)["generator"]
+    params, scores = run_phase(mle_phase(config, generator, data), params, workdir, journal)
+    _finish(0, scores, {"generator": params}, workdir, journal)
+
+
+def _alternate(
+    config: Config, generator: Generator, critic: ListCritic, data: PreparedData, workdir: Workdir, journal: Journal
+) -> None:
+    done, checkpoint = max(workdir.iterations().items(), key=lambda item: item[0])
+    trees = {"generator": initial_generator(generator, config.seed), "discriminator": critic.initial_params()}
+    trees |= checkpoint.load(**(trees if done else {"generator": trees["generator"]}))
+    for number in range(done + 1, config.gan_iterations + 1):
+        d_steps = critic.phase(f"d{number - 1}", trees["generator"])
+        trees["discriminator"], judged = run_phase(d_steps, trees["discriminator"], workdir, journal)
+        margin = judged["valid_real_score"] - judged["valid_generated_score"]
+        if number > 1 and margin < config.gan_stop_margin:
+            _logger.info("stopping: real lists outscore generated ones by only %.3f", margin)
+            return
+        g_steps = g_phase(config, generator, data, f"g{number}", critic.reward(trees["discriminator"]))
+        trees["generator"], scores = run_phase(g_steps, trees["generator"], workdir, journal)
+        scores |= {f"discriminator_{name}": value for name, value in judged.items()}
+        _finish(number, scores, trees, workdir, journal)
+
+
+def _starting_vocabulary(config: Config) -> list[str] | None:
+    if not config.init_from:
+        return None
+    origin = Workdir(config.init_from)
+    ours, theirs = config.architecture(), origin.record()["config"].architecture()
+    if replace(ours, dropout=theirs.dropout) != theirs:
+        raise KpganError(f"{config.init_from} has another architecture: {theirs}; this run has {ours}")
+    return origin.vocabulary()
+
+
+def train(config: Config) -> Workdir:
+    if not config.workdir:
+        raise KpganError("a workdir is required")
+    workdir = Workdir(config.workdir)
+    workdir.require_same(config)
+    data = prepare(config, _starting_vocabulary(config))
+    _logger.info("documents: %s; vocabulary %d", describe_counts(data.counts), len(data.vocabulary))
+    adversarial = config.gan_iterations > max(workdir.iterations(), default=0)
+    bert_folder = find_bert(config.bert) if adversarial else None  # before hours of MLE, in case it cannot be had
+    workdir.begin(config, data.vocabulary, {"fingerprint": data.fingerprint(), "documents": data.counts})
+    generator = build_generator(config, len(data.vocabulary))
+    _logger.info("devices: %d; products in %s", devices.count(), generator.dtype)
+    with closing(Journal(workdir.path)) as journal:
+        if not workdir.iterations():
+            _pretrain(config, generator, data, workdir, journal)
+        if bert_folder:
+            critic = ListCritic(config, load_bert(bert_folder), generator, data)
+            _alternate(config, generator, critic, data, workdir, journal)
+    best = workdir.best_iteration()
+    _logger.info("best: iteration %d, %s %.4f", best, CRITERION, workdir.iteration(best).details[CRITERION])
+    return workdir

@@ -1,0 +1,110 @@
+import json
+import os
+import string
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import kpgan_jax
+from kpgan_jax.data.corpus import encode_documents
+from kpgan_jax.data.documents import Document
+from kpgan_jax.data.vocabulary import build_vocabulary, renumber
+from kpgan_jax.generation import build_generator, initial_generator
+
+settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+TINY = {"embedding_size": 16, "encoder_size": 16, "max_length": 12, "precision": "float32"}
+TOPICS = ["graph coloring", "sparse coding", "tabu search", "neural network", "query expansion", "cache design"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KPGAN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("KPGAN_DATA"):
+        pytest.skip("KPGAN_DATA is not set")
+    return Path(os.environ["KPGAN_DATA"])
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text, or records as JSON Lines, and returns the path."""
+
+    def write_file(name, content):
+        text = content if isinstance(content, str) else "".join(json.dumps(record) + "\n" for record in content)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, "utf-8")
+        return str(tmp_path / name)
+
+    return write_file
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """A float32 generator with sharp random weights and 14 words, and a corpus with words beyond them."""
+    documents = [
+        Document(0, "the model", "the model of a graph is a sparse graph", ("sparse graph", "model", "theory")),
+        Document(1, "zorblat quenix", "frindle lattices of a zorblat", ("zorblat lattices", "quenix", "blorf")),
+        Document(2, None, "the model", ("model",)),
+    ]
+    corpus = encode_documents(documents, max_phrase_tokens=6)
+    corpus = renumber(corpus, build_vocabulary(corpus.take(np.array([0])), 14))
+    config = kpgan_jax.recipe("catseq", **TINY)
+    generator = build_generator(config, 14)
+    return config, generator, jax.tree.map(lambda leaf: 4 * leaf, initial_generator(generator, 1)), corpus
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A random one-layer BERT that spells words letter by letter, in the files that the Hub serves."""
+    from flax.traverse_util import flatten_dict
+    from safetensors.numpy import save_file
+
+    from kpgan_jax.models.bert import load_bert
+
+    folder = tmp_path_factory.mktemp("bert")
+    letters = [*string.ascii_lowercase, *string.digits]
+    words = sorted({word for topic in TOPICS for word in topic.split()} | {"we", "study", "and", "on"})
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *";.<>", *letters, *(f"##{x}" for x in letters), *words]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    (folder / "config.json").write_text(json.dumps({"model_type": "bert", "vocab_size": len(pieces), **sizes}))
+    random, tensors = np.random.default_rng(0), {}
+    for (*scope, leaf), array in flatten_dict(load_bert(folder).model.params_shape_tree).items():
+        shape = array.shape[::-1] if leaf == "kernel" else array.shape
+        name = ".".join(("bert", *scope, "bias" if leaf == "bias" else "weight"))
+        tensors[name] = random.normal(leaf == "scale", 0.2, shape).astype(np.float32)
+    save_file(tensors, folder / "model.safetensors")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy_settings(tmp_path_factory, tiny_bert):
+    """A task that must be learned: the keyphrases are the two topics that the text names."""
+    random, path = np.random.default_rng(0), tmp_path_factory.mktemp("toy") / "toy.jsonl"
+    with path.open("w") as file:
+        for _ in range(60):
+            first, second = random.choice(TOPICS, 2, replace=False)
+            record = {"title": f"On {first}", "abstract": f"We study {second}.", "keyphrases": [first, second]}
+            print(json.dumps(record), file=file)
+    mle = {"mle_epochs": 30, "mle_learning_rate": 0.02, "mle_patience": 30}
+    gan = {"bert": str(tiny_bert), "bert_max_tokens": 32, "gan_iterations": 2, "gan_stop_margin": -9.0}
+    steps = {"d_epochs": 0.5, "d_learning_rate": 1e-3, "g_epochs": 1, "g_batch_size": 14}
+    return {"train": str(path), "remove_duplicates": False, **TINY, **mle, **gan, **steps}
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, toy_settings):
+    """The workdir of a finished toy run, and the model that `train` returned."""
+    workdir = tmp_path_factory.mktemp("trained")
+    return workdir, kpgan_jax.train(kpgan_jax.recipe("lancioni", workdir=workdir, **toy_settings))

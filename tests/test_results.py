@@ -1,0 +1,41 @@
+import csv
+import io
+
+from kpgan_jax.data.documents import Document
+from kpgan_jax.results import Keyphrase, Prediction, spell_out
+from kpgan_jax.writers import WRITERS
+
+
+def spelled(document, *phrases):
+    return list(spell_out(document, [(tuple(phrase.split()), 0.5) for phrase in phrases]))
+
+
+def test_phrases_are_spelled_as_in_the_source():
+    document = Document(0, "LiDAR odometry for UAVs", "over 5G links, after COVID-19, in C++")
+    found = spelled(document, "lidar odometry", "uav", "5g link", "covid <digit>", "c", "robotics")
+    assert [phrase.text for phrase in found] == ["LiDAR odometry", "UAVs", "5G links", "COVID-19", "C++", "robotics"]
+    assert [phrase.present for phrase in found] == [True] * 5 + [False]
+    assert all(document.text[slice(*phrase.spans[0])] == phrase.text for phrase in found[:5])
+
+
+def test_all_occurrences_have_spans_and_the_exact_one_gives_the_spelling():
+    (phrase,) = spelled(Document(0, None, "Networks: a network"), "network")
+    assert (phrase.text, phrase.spans) == ("network", [(0, 8), (12, 19)])
+
+
+def test_no_digit_token_or_bare_punctuation_comes_out():
+    assert spelled(Document(0, None, "a (b)"), "web <digit>", "(") == []
+
+
+def written(form, text, phrase):
+    file = io.StringIO()
+    WRITERS[form]([(Document(text, text, ""), Prediction(text, [Keyphrase(phrase, 1.0, True, [(0, 3)])]))], file)
+    return file.getvalue()
+
+
+def test_text_stays_text_in_every_format():
+    page = written("html", "<script>alert(1)</script>", "<img>")
+    assert "<script" not in page and "<img" not in page and "<mark>&lt;sc</mark>ript" in page
+    assert list(csv.reader(io.StringIO(written("csv", "=1+1", "@x"))))[1] == ["'=1+1", "'=1+1", "'@x"]
+    assert "\x1b" not in written("text", "\x1b[2J", "\x1b[2J")
+    assert written("lines", "a", "x;y") == "x y\n"

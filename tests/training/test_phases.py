@@ -1,0 +1,123 @@
+import logging
+from contextlib import closing
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import kpgan_jax
+from kpgan_jax.data.corpus import UNK_ID
+from kpgan_jax.data.preparation import prepare
+from kpgan_jax.decoding.steps import Lists
+from kpgan_jax.generation import build_generator, initial_generator
+from kpgan_jax.models.bert import load_bert
+from kpgan_jax.storage.workdir import Workdir
+from kpgan_jax.training import phase as phase_module
+from kpgan_jax.training.g_steps import g_phase
+from kpgan_jax.training.journal import Journal
+from kpgan_jax.training.list_critic import ListCritic, separation
+from kpgan_jax.training.mle import mle_phase
+
+
+@pytest.fixture(scope="module")
+def toy(toy_settings):
+    config = kpgan_jax.recipe("lancioni", **toy_settings)
+    data = prepare(config)
+    generator = build_generator(config, len(data.vocabulary))
+    return config, generator, data, initial_generator(generator, 0)
+
+
+@pytest.fixture(scope="module")
+def mle(toy):
+    config, generator, data, _ = toy
+    return mle_phase(replace(config, mle_epochs=4), generator, data)
+
+
+def run(phase, params, folder):
+    folder.mkdir(exist_ok=True)
+    with closing(Journal(folder)) as journal:
+        return *phase_module.run_phase(phase, params, Workdir(folder), journal), journal.read()
+
+
+def test_policy_gradient_raises_a_known_reward(toy, tmp_path):
+    config, generator, data, params = toy
+    wanted = data.vocabulary.index("tabu")
+
+    def reward(rows, lists):
+        return (lists.ids[: len(rows)] == wanted).mean(-1, keepdims=True)
+
+    phase = g_phase(replace(config, g_epochs=12, g_learning_rate=0.02, g_patience=99), generator, data, "g", reward)
+    rewards = [line["sampled_reward"] for line in run(phase, params, tmp_path)[2] if "sampled_reward" in line]
+    assert np.mean(rewards[:2]) < 0.15 and np.mean(rewards[-4:]) > 0.8
+
+
+def test_a_constant_discriminator_gives_a_warning_and_changes_nothing(toy, tmp_path, caplog):
+    config, generator, data, params = toy
+    with caplog.at_level(logging.WARNING):
+        after, *_ = run(g_phase(config, generator, data, "g", lambda rows, lists: 0.5), params, tmp_path)
+    assert "all advantages are zero" in caplog.text
+    jax.tree.map(np.testing.assert_array_equal, after, params)
+
+
+def test_a_non_finite_loss_names_its_step_and_the_run_resumes_to_the_same_bits(toy, mle, tmp_path, monkeypatch):
+    monkeypatch.setattr(phase_module, "SAVE_EVERY_SECONDS", 0)
+    params = toy[3]
+
+    def failing_step(state, number):
+        if number == 12:
+            state = state._replace(params=jax.tree.map(lambda leaf: leaf * jnp.nan, state.params))
+        return mle.step(state, number)
+
+    with pytest.raises(kpgan_jax.KpganError, match="mle, step 13: non-finite loss"):
+        run(replace(mle, step=failing_step), params, tmp_path / "broken")
+    assert Workdir(tmp_path / "broken").latest_progress("mle").details["step"] == 10
+    resumed, straight = run(mle, params, tmp_path / "broken"), run(mle, params, tmp_path / "straight")
+    jax.tree.map(np.testing.assert_array_equal, resumed[0], straight[0])
+    assert resumed[1:] == straight[1:]
+
+
+def test_each_miss_halves_the_rate_patience_ends_the_phase_and_the_best_is_kept(toy, mle, tmp_path):
+    losses, factors, snapshots = iter([3.0, 1.0, 2.0, 2.0, 0.0]), [], []
+
+    def step(state, number):
+        factors.append(float(state.rate_factor))
+        return mle.step(state, number)
+
+    def validate(params):
+        snapshots.append(jax.tree.map(np.array, params))
+        return {"valid_loss": next(losses)}
+
+    best, scores, _ = run(replace(mle, step=step, validate=validate, validate_every=1, patience=2), toy[3], tmp_path)
+    assert factors == [1, 1, 1, 0.5] and scores == {"valid_loss": 1.0}
+    jax.tree.map(np.testing.assert_array_equal, best, snapshots[1])
+
+
+def test_discriminator_loss_on_literal_scores():
+    metrics = separation(np.array([0.9, 0.2, 0.4, 0.0, 7.0, 7.0]), np.array([True] * 4 + [False] * 2))
+    expected = {"loss": (0.01 + 0.36) / 2 + 0.04 / 2, "real_score": 0.65, "generated_score": 0.1, "accuracy": 0.75}
+    assert metrics == pytest.approx(expected)
+
+
+def test_discriminator_learns_to_tell_real_lists_from_an_untrained_generators(toy, tiny_bert, tmp_path):
+    config, generator, data, params = toy
+    critic = ListCritic(
+        replace(config, d_epochs=12, d_learning_rate=1e-2, d_patience=99), load_bert(tiny_bert), generator, data
+    )
+    _, scores, _ = run(critic.phase("d", params), critic.initial_params(), tmp_path)
+    assert scores["valid_accuracy"] > 0.9 and scores["valid_real_score"] - scores["valid_generated_score"] > 0.5
+
+
+def test_real_and_generated_lists_share_one_form_and_equal_lists_are_scored_once(toy, tiny_bert, monkeypatch):
+    config, generator, data, _ = toy
+    critic, scored = ListCritic(config, load_bert(tiny_bert), generator, data), []
+    score = critic.score
+    monkeypatch.setattr(critic, "score", lambda params, passages: scored.append(score(params, passages)) or scored[-1])
+    real = data.train.targets[0].tolist()
+    ids = np.array([[[*real, 0], [*real[:-1], UNK_ID, real[-1]]]])
+    lists = Lists(ids, ids, ids, np.array([[len(real), len(real) + 1]]))
+    reward = critic.reward(critic.initial_params())
+    first, second = reward(np.array([0]), lists), reward(np.array([0]), lists)
+    assert list(scored[0]) == critic.pieces.passages(data.train.source_tokens(0), [data.train.gold(0)])
+    assert scored[1] == {} and first.tolist() == second.tolist() and first[0, 0] == first[0, 1]
