@@ -17,7 +17,7 @@ from typing import Any
 
 from absl import flags
 
-from kpgan_jax.allocator import keep_freed_memory
+from kpgan_jax.tuning import tune_process
 from kpgan_jax.cli import shell
 from kpgan_jax.config import PRECISIONS
 from kpgan_jax.errors import KpganError, require_choice
@@ -30,7 +30,7 @@ DOCUMENTS = {
     "mle": (120, 960),
     "discriminator": (6, 36),
     "reward": (6, 36),
-    "policy_gradient": (32, 192),
+    "policy_gradient": (32, 480),
     "greedy": (1, 960),
     "sample": (1, 256),
     "beam": (1, 96),
@@ -42,7 +42,7 @@ GPU_BATCH_SIZES, GPU_EPOCH_SECONDS, GPU_SPEED_UP = (64, 256, 1024), 180, 3
 
 
 def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -> Row:
-    keep_freed_memory()
+    tune_process()
     import jax
 
     from experiments import workloads

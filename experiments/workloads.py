@@ -20,8 +20,10 @@ from kpgan_jax.data.documents import Document
 from kpgan_jax.data.locations import locate
 from kpgan_jax.data.preparation import PreparedData, prepare
 from kpgan_jax.data.readers import read_documents
+from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.generation import build_generator, generate, initial_generator
 from kpgan_jax.models.bert import find_bert, load_bert
+from kpgan_jax.models.bert_kernels import round_kernels
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.training.g_steps import g_phase
 from kpgan_jax.training.list_critic import ListCritic
@@ -48,10 +50,10 @@ def _repeated(job: Job) -> Iterator[Document]:
 def _catseq(job: Job) -> tuple[Config, Generator, PreparedData, Any]:
     """An untrained generator with all 50,002 words. It almost never ends a list, so decoding takes all 60 steps."""
     config = recipe("catseq", train=job.data, valid=job.data, remove_duplicates=False, **job.overrides)
-    found = prepare(config).vocabulary
-    data = prepare(config, [*found, *(f"unused-{index}" for index in range(len(found), config.vocabulary_size))])
+    found, size = prepare(config).vocabulary.words, config.vocabulary_size
+    data = prepare(config, Vocabulary([*found, *(f"unused-{index}" for index in range(len(found), size))], size))
     data = replace(data, train=data.train.take(np.arange(job.documents) % len(data.train)))
-    generator = build_generator(config, len(data.vocabulary))
+    generator = build_generator(config, data.vocabulary)
     return config, generator, data, initial_generator(generator, 0)
 
 
@@ -102,7 +104,9 @@ def discriminator(job: Job) -> Work:
 
 def reward(job: Job) -> Work:
     critic, params, pairs = _bert_on_gold(job)
-    return partial(critic.score, critic.rounded(params), sum(pairs, []))
+    return partial(
+        critic.score, round_kernels(params, devices.operand_type(job.overrides["precision"])), sum(pairs, [])
+    )
 
 
 def _decoding(decoding: str, job: Job) -> Work:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kpgan_jax.allocator import keep_freed_memory
+from kpgan_jax.tuning import tune_process
 from kpgan_jax.config import Config
 from kpgan_jax.data.locations import locate
 from kpgan_jax.data.readers import read_documents
@@ -22,7 +22,7 @@ Paths = str | Path | Sequence[str | Path]
 
 def train(config: Config) -> "Model":
     """Trains in `config.workdir`, or resumes there, and returns the best iteration's model."""
-    keep_freed_memory()
+    tune_process()
     from kpgan_jax.training import gan
 
     return load(gan.train(config).path)
@@ -32,7 +32,7 @@ def load(model: str | Path | None = None, iteration: int | None = None) -> "Mode
     """A workdir's best iteration on validation F1, or the one named."""
     if model is None or model == "bundled":
         raise KpganError("this release bundles no model: train one with kpgan-train and name its workdir as the model")
-    keep_freed_memory()
+    tune_process()
     from kpgan_jax.prediction import load_model
 
     return load_model(model, iteration)

@@ -36,22 +36,31 @@ class Config:
     max_phrases: int = _setting(14, "Drop training documents with more keyphrases.", least=1)
     max_phrase_tokens: int = _setting(6, "Drop longer keyphrases from training and validation.", least=1)
     vocabulary_size: int = _setting(50_002, "Most words in the vocabulary, six control tokens included.", least=6)
+    min_word_count: int = _setting(1, "Rarer words have no embedding of their own.", least=1)
+    min_output_count: int = _setting(0, "Words that keyphrases hold fewer times can only be copied.", least=0)
+    source_spelling: bool = _setting(False, "Train on present phrases in the source's own word forms.")
     separate_absent: bool = _setting(False, "Put <peos> between the present and the absent phrases of a target.")
 
     embedding_size: int = _setting(100, "Width of word embeddings.", least=1)
     encoder_size: int = _setting(150, "Width of each encoder direction. The decoder has twice that.", least=1)
     dropout: float = _setting(0.1, "Dropout before the output layer.", least=0, below=1)
+    encoder_dropout: float = _setting(0.0, "Dropout on the encoder's inputs and states.", least=0, below=1)
+    word_dropout: float = _setting(0.0, "The share of input words read as <unk> in training.", least=0, below=1)
+    pointer_attention: bool = _setting(False, "Dot-product attention that follows the word just copied.")
+    lexical_features: bool = _setting(False, "Give the encoder each word's position, counts and keyphrase rate.")
+    context_layers: int = _setting(0, "Give the encoder the states of this many frozen BERT layers.", least=0)
+    context_bert: str = _setting("google-bert/bert-base-uncased", "That BERT: a Hub id or a folder.")
 
     decoding: str = _setting("greedy", "How the model decodes unless told otherwise.", choices=DECODINGS)
     max_length: int = _setting(60, "Most tokens in a generated list.", least=1)
     beam_size: int = _setting(10, "Lists kept by beam search.", least=1)
     consensus_samples: int = _setting(64, "Lists drawn by consensus decoding.", least=1)
-    consensus_cut: float = _setting(0.15, "Least share of those lists that must hold a phrase.", least=0, below=1)
 
     clip_norm: float = _setting(1.0, "Largest global norm of a generator gradient.", least=0)
     mle_epochs: float = _setting(20, "Most passes of MLE training.", least=0)
     mle_batch_size: int = _setting(12, "Documents per MLE step.", least=1)
     mle_learning_rate: float = _setting(1e-3, "Adam's rate, halved whenever validation does not improve.", least=0)
+    mle_averaging: float = _setting(0.0, "Decay of a moving average of the weights, kept instead.", least=0, below=1)
     mle_validate_every: int = _setting(4000, "Most MLE steps between validations.", least=1)
     mle_criterion: str = _setting("f1", "What must improve on validation.", choices=("f1", "loss"))
     mle_patience: int = _setting(4, "Validations in a row without improvement that end MLE.", least=1)
@@ -93,7 +102,12 @@ class Architecture:
 
     embedding_size: int
     encoder_size: int
+    pointer_attention: bool
+    lexical_features: bool
+    context_layers: int
     dropout: float
+    encoder_dropout: float
+    word_dropout: float
 
 
 def setting_type(field: dataclasses.Field[Any]) -> type:
@@ -117,7 +131,25 @@ def _check(field: dataclasses.Field[Any], value: Any) -> None:
 
 
 RECIPES: Mapping[str, Config] = {
-    "default": Config(),
+    "default": Config(
+        max_source_tokens=1000,
+        max_phrases=30,
+        min_word_count=5,
+        min_output_count=2,
+        source_spelling=True,
+        embedding_size=64,
+        encoder_size=96,
+        dropout=0.3,
+        encoder_dropout=0.3,
+        word_dropout=0.2,
+        pointer_attention=True,
+        lexical_features=True,
+        context_layers=9,
+        decoding="consensus",
+        mle_averaging=0.995,
+        mle_criterion="loss",
+        mle_patience=2,
+    ),
     "catseq": Config(),
     "lancioni": Config(max_train_docs=2000, separate_absent=True, gan_iterations=2),
 }

@@ -27,7 +27,7 @@ def write_whole(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
 
 
 def cache_folder(name: str) -> Path | None:
-    """None where the cache cannot be written or is not the user's alone: it holds their text, and code that JAX runs."""
+    """None unless it can be made and is the user's alone: it holds their text, and code that JAX runs."""
     try:
         root = os.environ.get("KPGAN_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "kpgan-jax")
         folder = Path(root, name).expanduser()

@@ -14,6 +14,7 @@ from kpgan_jax.config import Config
 from kpgan_jax.data.batches import TILE, Sources, pad_sources, plan_decoding, round_up, tile_targets
 from kpgan_jax.data.corpus import PAD_ID, Corpus
 from kpgan_jax.data.ragged import Ints
+from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.decoding.beam import beam_search
 from kpgan_jax.decoding.ranking import Candidate, by_consensus, in_output_order
 from kpgan_jax.decoding.rollouts import roll_out
@@ -24,15 +25,17 @@ _LISTS_PER_BATCH = 256
 _MOST_DOCUMENTS_PER_BATCH = 64
 
 
-def build_generator(config: Config, words: int) -> Generator:
-    return Generator(config.architecture(), words, devices.operand_type(config.precision))
+def build_generator(config: Config, vocabulary: Vocabulary, feature_sizes: tuple[int, int] = (0, 0)) -> Generator:
+    dtype = devices.operand_type(config.precision)
+    return Generator(config.architecture(), len(vocabulary.words), vocabulary.outputs, feature_sizes, dtype)
 
 
 @partial(jax.jit, static_argnames="generator")
 def initial_generator(generator: Generator, seed: int) -> Any:
     ids = np.ones((1, TILE), np.int32)
-    targets = jax.tree.map(jnp.asarray, tile_targets(ids, np.array([TILE]), 1))
-    return devices.gathered(generator.init(jax.random.key(seed), Sources(jnp.asarray(ids)), targets))
+    sources = Sources(ids, *(np.zeros((1, TILE, size), np.float16) for size in generator.feature_sizes))
+    batch = jax.tree.map(jnp.asarray, (sources, tile_targets(ids, np.array([TILE]), 1)))
+    return devices.gathered(generator.init(jax.random.key(seed), *batch))
 
 
 def _start(generator: Generator, params: Any, sources: Sources, lists: int) -> tuple[Step, Any, Array]:
@@ -80,15 +83,13 @@ def generate_lists(
 
 
 def generate(
-    generator: Generator, params: Any, corpus: Corpus, config: Config, ranked: bool = False
+    generator: Generator, params: Any, corpus: Corpus, config: Config, all_beams: bool = False
 ) -> list[list[Candidate]]:
-    """Each document's keyphrases: as many as the model chooses, or with `ranked` all that the search found."""
+    """Each document's keyphrases. Consensus gives all that it found, for the caller to cut."""
     results: list[list[Candidate]] = [[] for _ in range(len(corpus))]
     for row, lists in generate_lists(generator, params, corpus, config):
         if config.decoding == "consensus":
-            results[row] = [
-                found for found in by_consensus(corpus, lists) if ranked or found.score >= config.consensus_cut
-            ]
+            results[row] = by_consensus(corpus, lists)
         else:
-            results[row] = in_output_order(corpus, lists, len(lists.lengths) if ranked else 1)
+            results[row] = in_output_order(corpus, lists, len(lists.lengths) if all_beams else 1)
     return results

@@ -11,19 +11,24 @@ import jax
 from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document, to_document
+from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import require_at_least
+from kpgan_jax.features import Featuriser
 from kpgan_jax.generation import build_generator, generate, initial_generator
 from kpgan_jax.results import Prediction, spell_out
-from kpgan_jax.storage.workdir import Workdir
+from kpgan_jax.storage.workdir import CUT, Workdir
 
-_DOCUMENTS_AT_ONCE = 2048
+_DOCUMENTS_AT_ONCE = 1024
+_UNTUNED_CUT = 0.15  # for consensus with a model that was validated on another decoding
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
     config: Config
-    vocabulary: list[str]
+    vocabulary: Vocabulary
+    featurise: Featuriser
     params: Any
+    consensus_cut: float
 
     def predict(
         self,
@@ -43,18 +48,21 @@ class Model:
         require_at_least("top_k", top_k, 1)
         # A greedy list is too short to take the best N from.
         config = replace(self.config, decoding=decoding or ("consensus" if top_k else self.config.decoding))
-        generator = build_generator(config, len(self.vocabulary))
+        generator = build_generator(config, self.vocabulary, self.featurise.sizes)
+        cut = self.consensus_cut if config.decoding == "consensus" and not top_k else 0
         documents = iter(documents)
         while chunk := list(islice(documents, _DOCUMENTS_AT_ONCE)):
-            corpus = encode_documents(chunk, self.vocabulary)
-            results = generate(generator, self.params, corpus, config, ranked=top_k is not None)
+            corpus = self.featurise(encode_documents(chunk, self.vocabulary.words))
+            results = generate(generator, self.params, corpus, config, all_beams=top_k is not None)
             for document, found in zip(chunk, results, strict=True):
-                keyphrases = spell_out(document, [(candidate.tokens, candidate.score) for candidate in found])
+                keyphrases = spell_out(document, [(item.tokens, item.score) for item in found if item.score >= cut])
                 yield document, Prediction(document.id, list(islice(keyphrases, top_k)))
 
 
 def load_model(path: str | Path, iteration: int | None) -> Model:
     workdir = Workdir(path)
     config, vocabulary = workdir.record()["config"], workdir.vocabulary()
-    shapes = jax.eval_shape(lambda: initial_generator(build_generator(config, len(vocabulary)), 0))
-    return Model(config, vocabulary, workdir.iteration(iteration).load(generator=shapes)["generator"])
+    checkpoint, featurise = workdir.iteration(iteration), Featuriser(config, vocabulary, workdir.context_bert)
+    shapes = jax.eval_shape(lambda: initial_generator(build_generator(config, vocabulary, featurise.sizes), 0))
+    params = checkpoint.load(generator=shapes)["generator"]
+    return Model(config, vocabulary, featurise, params, checkpoint.details.get(CUT, _UNTUNED_CUT))

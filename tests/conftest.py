@@ -1,6 +1,7 @@
 import json
 import os
 import string
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -12,6 +13,7 @@ import kpgan_jax
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.vocabulary import build_vocabulary, renumber
+from kpgan_jax.features import Featuriser
 from kpgan_jax.generation import build_generator, initial_generator
 
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
@@ -49,8 +51,8 @@ def write(tmp_path):
     return write_file
 
 
-@pytest.fixture(scope="session")
-def tiny():
+@pytest.fixture(scope="session", params=["catseq", "default"])
+def tiny(request):
     """A float32 generator with sharp random weights and 14 words, and a corpus with words beyond them."""
     documents = [
         Document(0, "the model", "the model of a graph is a sparse graph", ("sparse graph", "model", "theory")),
@@ -58,9 +60,13 @@ def tiny():
         Document(2, None, "the model", ("model",)),
     ]
     corpus = encode_documents(documents, max_phrase_tokens=6)
-    corpus = renumber(corpus, build_vocabulary(corpus.take(np.array([0])), 14))
-    config = kpgan_jax.recipe("catseq", **TINY)
-    generator = build_generator(config, 14)
+    config = kpgan_jax.recipe(request.param, **TINY, vocabulary_size=14, min_word_count=1, context_layers=0)
+    vocabulary = build_vocabulary(corpus.take(np.array([0])), replace(config, min_output_count=0))
+    featurise = Featuriser(config, vocabulary, Path())
+    corpus, generator = (
+        featurise(renumber(corpus, vocabulary.words)),
+        build_generator(config, vocabulary, featurise.sizes),
+    )
     return config, generator, jax.tree.map(lambda leaf: 4 * leaf, initial_generator(generator, 1)), corpus
 
 

@@ -74,9 +74,9 @@ def test_another_configuration_or_other_data_is_refused(copy, toy_settings):
 
 
 def test_another_vocabulary_is_refused(copy):
-    words = (copy / "vocabulary.txt").read_text().split()
-    (copy / "vocabulary.txt").write_text("\n".join(words[:-2] + words[:-3:-1]))
-    with pytest.raises(KpganError, match="vocabulary.txt: not the vocabulary"):
+    stored = json.loads((copy / "vocabulary.json").read_text())
+    (copy / "vocabulary.json").write_text(json.dumps(stored | {"words": stored["words"][::-1]}))
+    with pytest.raises(KpganError, match="vocabulary.json: not the vocabulary"):
         kpgan_jax.load(copy)
 
 

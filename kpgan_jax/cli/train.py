@@ -10,7 +10,7 @@ from typing import Any
 from absl import flags
 
 import kpgan_jax
-from kpgan_jax.allocator import keep_freed_memory
+from kpgan_jax.tuning import tune_process
 from kpgan_jax.cli import shell
 from kpgan_jax.config import RECIPES, Config, setting_type
 
@@ -26,7 +26,7 @@ def _train(values: flags.FlagValues) -> None:
     given = {field.name: values[field.name].value for field in dataclasses.fields(Config) if values[field.name].present}
     config = kpgan_jax.recipe(values.recipe, **given)
     if values.coordinator:
-        keep_freed_memory()
+        tune_process()
         from kpgan_jax.devices import join_hosts
 
         join_hosts(values.coordinator, values.processes, values.process_id)

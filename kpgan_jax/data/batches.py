@@ -11,12 +11,13 @@ from kpgan_jax.data.ragged import Ints
 
 # Targets are cut into tiles of this many steps, and only tiles with real tokens reach attention and the output layer.
 TILE = 4
-_WIDTHS = (64, 128, 192, 256, 416)
-_LEAST_BATCHES_PER_SHAPE = 16
+_WIDTHS = (64, 128, 160, 192, 256, 416)
 
 
 class Sources(NamedTuple):
     ids: Any  # [rows, width], padded with zeros
+    lexical: Any = None  # [rows, width, features]
+    contextual: Any = None
 
 
 class Targets(NamedTuple):
@@ -47,7 +48,8 @@ def count_tiles(lengths: Ints) -> Ints:
 
 
 def pad_sources(corpus: Corpus, rows: Ints, shape: tuple[int, int]) -> Sources:
-    return Sources(corpus.sources.padded(rows, shape))
+    sides = (corpus.sources, corpus.lexical, corpus.contextual)
+    return Sources._make(None if side is None else side.padded(rows, shape) for side in sides)
 
 
 def tile_targets(ids: Ints, lengths: Ints, tiles: int) -> Targets:
@@ -80,11 +82,14 @@ def _deal_evenly(rows: Ints, costs: Ints, batch_size: int, random: np.random.Gen
     return [batch[batch >= 0] for batch in members]
 
 
-def plan_epoch(corpus: Corpus, batch_size: int, seed: Sequence[int], groups: int = 6) -> list[Plan]:
-    """Every document once, in shuffled batches drawn from at most `groups` ranges of source length."""
+def plan_epoch(corpus: Corpus, batch_size: int, seed: Sequence[int], groups: int = 6, least: int = 16) -> list[Plan]:
+    """Every document once, in shuffled batches drawn from at most `groups` ranges of source length.
+
+    A range has one shape, and at least `least` batches to repay its compilation.
+    """
     random = np.random.default_rng(seed)
     batches = math.ceil(len(corpus) / batch_size)
-    group_size = max(math.ceil(batches / groups), _LEAST_BATCHES_PER_SHAPE) * batch_size
+    group_size = max(math.ceil(batches / groups), least) * batch_size
     costs = count_tiles(corpus.targets.lengths)
     by_length = np.argsort(corpus.sources.lengths, kind="stable")
     plans = []

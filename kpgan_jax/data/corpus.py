@@ -38,12 +38,17 @@ class Corpus:
     sources: Ragged  # title and body, closed by <eos>
     title_lengths: Ints
     targets: Ragged  # present phrases, <peos>, absent phrases, <eos>; empty without labels
+    lexical: Ragged | None = None  # features of each source token
+    contextual: Ragged | None = None
 
     def __len__(self) -> int:
         return len(self.sources)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.words, self.sources.take(rows), self.title_lengths[rows], self.targets.take(rows))
+        features = (None if side is None else side.take(rows) for side in (self.lexical, self.contextual))
+        return type(self)(
+            self.words, self.sources.take(rows), self.title_lengths[rows], self.targets.take(rows), *features
+        )
 
     def spell(self, ids: Iterable[int]) -> Phrase:
         return tuple(map(self.words.__getitem__, ids))
@@ -60,7 +65,10 @@ class Corpus:
 
 
 def encode_documents(
-    documents: Iterable[Document], vocabulary: Sequence[str] = CONTROL_TOKENS, max_phrase_tokens: int | None = None
+    documents: Iterable[Document],
+    vocabulary: Sequence[str] = CONTROL_TOKENS,
+    max_phrase_tokens: int | None = None,
+    source_spelling: bool = False,
 ) -> Corpus:
     """Targets are encoded only if `max_phrase_tokens` is given."""
     ids = defaultdict(count(len(vocabulary)).__next__, zip(vocabulary, count()))
@@ -75,7 +83,7 @@ def encode_documents(
         target: list[int] = []
         if max_phrase_tokens is not None:
             gold = [phrase for phrase in document.gold() if len(phrase) <= max_phrase_tokens]
-            for block, closer in zip(order_phrases(tokens, gold), (PEOS_ID, EOS_ID), strict=True):
+            for block, closer in zip(order_phrases(tokens, gold, source_spelling), (PEOS_ID, EOS_ID), strict=True):
                 target += [token for phrase in block for token in (*map(ids.__getitem__, phrase), SEP_ID)][:-1]
                 target.append(closer)
         targets.fromlist(target)

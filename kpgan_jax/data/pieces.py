@@ -1,12 +1,14 @@
 """BERT's input, `[CLS] document [SEP] p1 ; ... ; pn [SEP]`, in word pieces."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kpgan_jax.data.batches import round_up
+from kpgan_jax.data.ragged import Ints
 from kpgan_jax.text.phrases import Phrase
 
 _WIDTH_STEP = 32
@@ -32,8 +34,10 @@ class Passage(NamedTuple):
 class WordPieces:
     def __init__(self, tokeniser: Any, max_tokens: int) -> None:
         self.max_tokens = max_tokens
-        self._start, self._end = map(tokeniser.token_to_id, ("[CLS]", "[SEP]"))
-        self.of_word = lru_cache(1 << 18)(lambda word: tokeniser.encode(word, add_special_tokens=False).ids)
+        self._start, self._end, unknown = map(tokeniser.token_to_id, ("[CLS]", "[SEP]", "[UNK]"))
+        self.of_word = lru_cache(1 << 18)(
+            lambda word: tokeniser.encode(word, add_special_tokens=False).ids or [unknown]
+        )
 
     def _of_words(self, words: Iterable[str]) -> list[int]:
         return [piece for word in words for piece in self.of_word(word)]
@@ -45,6 +49,16 @@ class WordPieces:
         tails = [self._of_words(words)[:room] for words in joined]
         document = self._of_words(source)[: room - max(map(len, tails))]
         return [Passage((self._start, *document, self._end), (*tail, self._end)) for tail in tails]
+
+    def windows(self, source: Sequence[str]) -> Iterator[tuple[int, Passage, Ints]]:
+        """A whole document in passages that fit: each with its first word's index and its words' numbers of pieces."""
+        room, first = self.max_tokens - 2, 0
+        words = [self.of_word(word)[:room] for word in source]
+        sizes = np.array([len(word) for word in words])
+        while first < len(words):
+            last = first + int((sizes[first : first + room].cumsum() <= room).sum())
+            yield first, Passage((self._start, *chain(*words[first:last]), self._end), ()), sizes[first:last]
+            first = last
 
     def pad(self, passages: Sequence[Passage], height: int) -> BertInputs:
         width = min(round_up(max(passage.length for passage in passages), _WIDTH_STEP), self.max_tokens)

@@ -17,7 +17,7 @@ from kpgan_jax.data.duplicates import find_duplicates
 from kpgan_jax.data.locations import STANDARD_INPUT, Location, labels_beside, locate
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.data.readers import read_documents
-from kpgan_jax.data.vocabulary import build_vocabulary, renumber
+from kpgan_jax.data.vocabulary import Vocabulary, build_vocabulary, renumber
 from kpgan_jax.errors import KpganError
 from kpgan_jax.files import cache_folder, write_whole
 
@@ -27,7 +27,7 @@ _TEST, _VALID, _TRAIN, _DUPLICATE = range(4)
 
 @dataclass(frozen=True)
 class PreparedData:
-    vocabulary: Sequence[str]
+    vocabulary: Vocabulary
     train: Corpus
     valid: Corpus
     counts: dict[str, int]  # what became of the training records
@@ -51,7 +51,9 @@ def _encode(files: Sequence[list[Location]], config: Config) -> tuple[Corpus, In
                 yield replace(document, keyphrases=()) if role == _TEST else document
 
     progress = tqdm(documents(), "reading", unit=" documents", disable=None, leave=False)
-    corpus = encode_documents(progress, max_phrase_tokens=config.max_phrase_tokens)
+    corpus = encode_documents(
+        progress, max_phrase_tokens=config.max_phrase_tokens, source_spelling=config.source_spelling
+    )
     duplicates = config.remove_duplicates and find_duplicates(corpus, len(roles) - roles.count(_TRAIN))
     return corpus, np.where(duplicates, _DUPLICATE, roles)
 
@@ -61,7 +63,7 @@ def _cache_key(files: Sequence[list[Location]], config: Config) -> str:
     package = Path(__file__).parents[1]
     code = sorted(str(path) for folder in ("text", "data") for path in (package / folder).glob("*.py"))
     groups = [[file.path for part in group for file in (part, labels_beside(part)) if file] for group in files]
-    digest = hashlib.sha256(repr((config.max_phrase_tokens, config.remove_duplicates)).encode())
+    digest = hashlib.sha256(repr((config.max_phrase_tokens, config.source_spelling, config.remove_duplicates)).encode())
     for index, paths in enumerate((code, *groups)):
         for path in paths:
             with open(path, "rb") as file:
@@ -119,7 +121,7 @@ def describe_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {number}" for name, number in counts.items() if number or name == "read")
 
 
-def prepare(config: Config, vocabulary: Sequence[str] | None = None) -> PreparedData:
+def prepare(config: Config, vocabulary: Vocabulary | None = None) -> PreparedData:
     """The vocabulary, unless given, comes from the chosen training documents alone."""
     train_name = config.train or str(SAMPLE / "train.jsonl")
     files = (
@@ -137,6 +139,6 @@ def prepare(config: Config, vocabulary: Sequence[str] | None = None) -> Prepared
         corpus = replace(corpus, targets=merge_blocks(corpus.targets))
     corpus = corpus.take(np.concatenate([train_rows, valid_rows]))
     train_rows, valid_rows = np.split(np.arange(len(corpus)), [len(train_rows)])
-    vocabulary = vocabulary or build_vocabulary(corpus.take(train_rows), config.vocabulary_size)
-    corpus = renumber(corpus, vocabulary)
+    vocabulary = vocabulary or build_vocabulary(corpus.take(train_rows), config)
+    corpus = renumber(corpus, vocabulary.words)
     return PreparedData(vocabulary, corpus.take(train_rows), corpus.take(valid_rows), counts)

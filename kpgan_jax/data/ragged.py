@@ -1,4 +1,4 @@
-"""Rows of integers of unequal length, stored end to end."""
+"""Rows of unequal length, stored end to end."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ Ints = NDArray[np.integer[Any]]
 
 @dataclass(frozen=True)
 class Ragged:
-    values: Ints
+    values: NDArray[Any]  # ids, or a row of features for each id
     lengths: Ints
 
     @cached_property

@@ -1,13 +1,56 @@
-"""Scores of source positions for decoder states."""
+"""Two ways to score source positions for decoder states."""
 
+import flax.linen as nn
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
+
+from kpgan_jax.models.linear import Linear, affine, uniform
+
+Scores = Float[Array, "rows queries width"]
 
 
-def additive_scores(
-    queries: Float[Array, "rows queries hidden"],
-    keys: Float[Array, "rows width hidden"],
-    vector: Float[Array, " hidden"],
-) -> Float[Array, "rows queries width"]:
-    """Bahdanau's v . tanh(key + query)."""
-    return jnp.tanh(keys[:, None] + queries[:, :, None]) @ vector
+class AdditiveAttention(nn.Module):
+    """Bahdanau's v . tanh(W_m memory + W_s state + b), as in catSeq."""
+
+    hidden: int
+    dtype: str
+
+    def setup(self) -> None:
+        self.key_kernel = self.param("key_kernel", uniform(self.hidden**-0.5), (self.hidden, self.hidden))
+        self.query = Linear(self.hidden, self.dtype)
+        self.vector = self.param("vector", uniform(self.hidden**-0.5), (self.hidden,))
+
+    def keys(self, values: Float[Array, "rows width hidden"]) -> Float[Array, "rows width hidden"]:
+        return affine(values, self.key_kernel, jnp.zeros(self.hidden), self.dtype)
+
+    def __call__(
+        self,
+        states: Float[Array, "rows queries hidden"],
+        keys: Float[Array, "rows width hidden"],
+        holds_last: Bool[Array, "rows queries width"],
+    ) -> Scores:
+        return jnp.tanh(keys[:, None] + self.query(states)[:, :, None]) @ self.vector
+
+
+class PointerAttention(nn.Module):
+    """A scaled dot product, and a learned bonus for each position that follows the word just written."""
+
+    hidden: int
+    dtype: str
+
+    def setup(self) -> None:
+        self.key = Linear(self.hidden, self.dtype)
+        self.query = Linear(self.hidden, self.dtype)
+        self.bonus = Linear(1)
+
+    def keys(self, values: Float[Array, "rows width hidden"]) -> Float[Array, "rows width hidden"]:
+        return self.key(values) * 4 / self.hidden**0.5
+
+    def __call__(
+        self,
+        states: Float[Array, "rows queries hidden"],
+        keys: Float[Array, "rows width hidden"],
+        holds_last: Bool[Array, "rows queries width"],
+    ) -> Scores:
+        follows = jnp.roll(holds_last, 1, axis=-1).astype(jnp.float32)
+        return self.query(states) @ keys.mT + follows * (4 + self.bonus(states))

@@ -20,7 +20,8 @@ from tokenizers.implementations import BertWordPieceTokenizer
 
 from kpgan_jax.errors import KpganError
 
-_FILES = ("config.json", "model.safetensors", "vocab.txt")
+_REQUIRED = ("config.json", "model.safetensors", "vocab.txt")
+BERT_FILES = (*_REQUIRED, "tokenizer_config.json")
 _ARCHITECTURE = (
     "vocab_size hidden_size num_hidden_layers num_attention_heads intermediate_size hidden_act hidden_dropout_prob "
     "attention_probs_dropout_prob max_position_embeddings type_vocab_size layer_norm_eps"
@@ -33,11 +34,11 @@ def find_bert(name: str) -> Path:
     folder = Path(name).expanduser()
     if not folder.is_dir():
         try:
-            folder = Path(snapshot_download(name, allow_patterns=[*_FILES, "tokenizer_config.json"]))
+            folder = Path(snapshot_download(name, allow_patterns=list(BERT_FILES)))
         except (OSError, ValueError) as error:
             cause = str(error).strip().splitlines()[0]
             raise KpganError(f"bert {name}: no such folder, and no Hub model could be fetched ({cause})") from error
-    if missing := [file for file in _FILES if not (folder / file).is_file()]:
+    if missing := [file for file in _REQUIRED if not (folder / file).is_file()]:
         raise KpganError(f"bert {name}: {', '.join(missing)} not found")
     if (kind := _read_json(folder / "config.json").get("model_type", "bert")) != "bert":
         raise KpganError(f"bert {name}: its model_type is {kind}, not bert")
@@ -78,7 +79,8 @@ class Bert:
         return unflatten_dict(weights)
 
 
-def load_bert(folder: Path) -> Bert:
+def load_bert(folder: Path, layers: int | None = None) -> Bert:
+    """With `layers`, at most so many of the lowest layers."""
     from transformers.models.bert.configuration_bert import BertConfig
     from transformers.models.bert.modeling_flax_bert import FlaxBertModel
 
@@ -86,6 +88,7 @@ def load_bert(folder: Path) -> Bert:
     logging.getLogger("transformers.modeling_flax_utils").setLevel(logging.ERROR)
     stored = _read_json(folder / "config.json")
     config = BertConfig(**{name: stored[name] for name in _ARCHITECTURE if name in stored})
+    config.num_hidden_layers = min(config.num_hidden_layers, layers or config.num_hidden_layers)
     casing = folder / "tokenizer_config.json"
     lowercase = not casing.exists() or bool(_read_json(casing).get("do_lower_case", True))
     tokeniser = BertWordPieceTokenizer.from_file(str(folder / "vocab.txt"), lowercase=lowercase)

@@ -77,3 +77,12 @@ def fast_kernels(dtype: str) -> AbstractContextManager[Any]:
         return kernel(context.module, dtype, *args, **kwargs)
 
     return nn.intercept_methods(intercept)
+
+
+def round_kernels(params: Any, dtype: str) -> Any:
+    """For weights that no longer train: rounds BERT's kernels once, rather than in every forward pass."""
+
+    def round_kernel(path: Any, leaf: Array) -> Array:
+        return leaf.astype(dtype) if path[-1].key == "kernel" and any(part.key == "encoder" for part in path) else leaf
+
+    return jax.tree.map_with_path(round_kernel, params)

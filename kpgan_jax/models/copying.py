@@ -21,27 +21,6 @@ def _pick(values: Array, index: Array) -> Array:
     return jnp.take_along_axis(values, index[..., None], axis=-1, mode="clip")[..., 0]
 
 
-@jax.custom_vjp
-def softmax_at(logits: Array, ids: Array) -> Array:
-    """The softmax probability of one id per row; zero for an id beyond the logits."""
-    return _softmax_at_forward(logits, ids)[0]
-
-
-def _softmax_at_forward(logits: Array, ids: Array) -> tuple[Array, tuple[Array, ...]]:
-    normaliser = jax.nn.logsumexp(logits, axis=-1)
-    probability = jnp.where(ids < logits.shape[-1], jnp.exp(_pick(logits, ids) - normaliser), 0)
-    return probability, (logits, ids, normaliser, probability)
-
-
-def _softmax_at_backward(residuals: tuple[Array, ...], cotangent: Array) -> tuple[Array, None]:
-    logits, ids, normaliser, probability = residuals
-    slope = jax.nn.one_hot(ids, logits.shape[-1]) - jnp.exp(logits - normaliser[..., None])
-    return (cotangent * probability)[..., None] * slope, None
-
-
-softmax_at.defvjp(_softmax_at_forward, _softmax_at_backward)
-
-
 def mix(gate: Array, generated: Array, attention: Array, source: Array, ids: Array) -> Array:
     """The log-probability of `ids`, whose probability under the vocabulary's softmax is `generated`."""
     copied = jnp.where(source[:, None] == ids[..., None], attention, 0).sum(-1)

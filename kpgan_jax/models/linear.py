@@ -10,8 +10,17 @@ from jaxtyping import Array, Float
 Residuals = tuple[Array, Array]
 
 
-def _product(spec: str, left: Array, right: Array) -> Array:
+def product(spec: str, left: Array, right: Array) -> Array:
     return jnp.einsum(spec, left, right, preferred_element_type=jnp.float32)
+
+
+def weight_gradient(inputs: Array, bias_inputs: Array, cotangent: Array) -> Array:
+    """The kernel's gradient, with the bias's as a last row.
+
+    On the CPU, contracting or summing over a first axis is several times slower than transposing first. The extra row
+    also stops XLA from folding the transpose back into the product.
+    """
+    return product("in,no->io", jnp.concatenate([inputs.T, bias_inputs.T]).astype(cotangent.dtype), cotangent)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
@@ -21,17 +30,14 @@ def _affine(dtype: str, inputs: Array, kernel: Array, bias: Array) -> Array:
 
 def _affine_forward(dtype: str, inputs: Array, kernel: Array, bias: Array) -> tuple[Array, Residuals]:
     inputs, kernel = inputs.astype(dtype), kernel.astype(dtype)
-    return _product("ni,io->no", inputs, kernel) + bias[None], (inputs, kernel)
+    return product("ni,io->no", inputs, kernel) + bias[None], (inputs, kernel)
 
 
 def _affine_backward(dtype: str, residuals: Residuals, cotangent: Array) -> tuple[Array, Array, Array]:
     inputs, kernel = residuals
-    # On the CPU, contracting or summing over the first axis is several times slower than transposing first.
-    # The barrier stops XLA from folding the transpose back in; a row of ones sums the bias gradient on the way.
-    transposed = jnp.pad(inputs.T, ((0, 1), (0, 0)), constant_values=1)
-    transposed, cotangent = jax.lax.optimization_barrier((transposed, cotangent.astype(dtype)))
-    stacked = _product("in,no->io", transposed, cotangent)
-    return _product("no,io->ni", cotangent, kernel), stacked[:-1], stacked[-1]
+    cotangent = cotangent.astype(dtype)
+    stacked = weight_gradient(inputs, jnp.ones((len(inputs), 1), dtype), cotangent)
+    return product("no,io->ni", cotangent, kernel), stacked[:-1], stacked[-1]
 
 
 _affine.defvjp(_affine_forward, _affine_backward)
@@ -56,13 +62,13 @@ def batch_matmul(left: Array, right: Array, dtype: str) -> Array:
 
 def _batch_matmul_forward(left: Array, right: Array, dtype: str) -> tuple[Array, Residuals]:
     left, right = left.astype(dtype), right.astype(dtype)
-    return _product("...ik,...kj->...ij", left, right), (left, right)
+    return product("...ik,...kj->...ij", left, right), (left, right)
 
 
 def _batch_matmul_backward(dtype: str, residuals: Residuals, cotangent: Array) -> tuple[Array, Array]:
     left, right = residuals
     cotangent = cotangent.astype(dtype)
-    return _product("...ij,...kj->...ik", cotangent, right), _product("...ki,...ij->...kj", left.mT, cotangent)
+    return product("...ij,...kj->...ik", cotangent, right), product("...ki,...ij->...kj", left.mT, cotangent)
 
 
 batch_matmul.defvjp(_batch_matmul_forward, _batch_matmul_backward)

@@ -10,13 +10,16 @@ from typing import Any
 
 from kpgan_jax import __version__, devices
 from kpgan_jax.config import Config
-from kpgan_jax.data.vocabulary import vocabulary_fingerprint
+from kpgan_jax.data.lexicon import Lexicon
+from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
 from kpgan_jax.files import write_whole
+from kpgan_jax.models.bert import BERT_FILES
 from kpgan_jax.storage.checkpoints import Checkpoint
 
 FORMAT = 1
 CRITERION = "valid_present_f1@m"
+CUT = "consensus_cut"
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "transformers")
 # Where files lie may change; what they hold is compared through the data's fingerprint.
 _LOCATIONS = ("workdir", "train", "valid", "test")
@@ -31,7 +34,8 @@ class Workdir:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self._record = self.path / "run.json"
-        self._vocabulary = self.path / "vocabulary.txt"
+        self._vocabulary = self.path / "vocabulary.json"
+        self.context_bert = self.path / "context-bert"
 
     def record(self) -> dict[str, Any]:
         if not self._record.is_file():
@@ -44,11 +48,16 @@ class Workdir:
         except (ValueError, KeyError, TypeError) as error:
             raise KpganError(f"{self._record}: damaged, or from a newer release ({error})") from error
 
-    def vocabulary(self) -> list[str]:
-        words = self._vocabulary.read_text("utf-8", "replace").split() if self._vocabulary.is_file() else []
-        if vocabulary_fingerprint(words) != self.record()["vocabulary"]:
+    def vocabulary(self) -> Vocabulary:
+        expected = self.record()["vocabulary"]
+        try:
+            stored = json.loads(self._vocabulary.read_bytes())
+            vocabulary = Vocabulary(**stored | {"lexicon": stored["lexicon"] and Lexicon(**stored["lexicon"])})
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise KpganError(f"{self._vocabulary}: missing or damaged ({error})") from error
+        if vocabulary.fingerprint() != expected:
             raise KpganError(f"{self._vocabulary}: not the vocabulary that this model was trained with")
-        return words
+        return vocabulary
 
     def require_same(self, config: Config) -> None:
         """Refuses a folder that holds another run, or anything else."""
@@ -57,10 +66,12 @@ class Workdir:
             differing = [name for name in ours if name not in _LOCATIONS and ours[name] != theirs[name]]
             if differences := "; ".join(f"{name} was {theirs[name]!r}, now {ours[name]!r}" for name in differing):
                 raise KpganError(f"{self.path} holds a different run ({differences}). Use a new workdir")
-        elif any((self.path / name).exists() for name in ("iterations", "progress", "metrics.jsonl", "vocabulary.txt")):
+        elif any(
+            (self.path / name).exists() for name in ("iterations", "progress", "metrics.jsonl", "vocabulary.json")
+        ):
             raise KpganError(f"{self.path} holds files of a run but no {self._record.name}. Use a new workdir")
 
-    def begin(self, config: Config, vocabulary: Sequence[str], data: dict[str, Any]) -> None:
+    def begin(self, config: Config, vocabulary: Vocabulary, data: dict[str, Any]) -> None:
         if self._record.exists() and self.record()["data"]["fingerprint"] != data["fingerprint"]:
             raise KpganError(f"{self.path} holds a run on different train, valid or test data. Use a new workdir")
         devices.wait_for_hosts()
@@ -68,7 +79,7 @@ class Workdir:
             record = {
                 "format": FORMAT,
                 "config": dataclasses.asdict(config),
-                "vocabulary": vocabulary_fingerprint(vocabulary),
+                "vocabulary": vocabulary.fingerprint(),
                 "data": data,
                 "versions": {"kpgan-jax": __version__} | {name: version(name) for name in _LIBRARIES},
                 "operand_type": devices.operand_type(config.precision),
@@ -78,7 +89,17 @@ class Workdir:
                 print(json.dumps(record, indent=2), file=file)
         if devices.is_leader():
             with write_whole(self._vocabulary) as file:
-                file.writelines(word + "\n" for word in vocabulary)
+                json.dump(dataclasses.asdict(vocabulary), file)
+        devices.wait_for_hosts()
+
+    def keep_context_bert(self, folder: Path) -> None:
+        """The generator reads these frozen weights, so they are part of the model."""
+        if devices.is_leader():
+            draft = self.path / ".context-bert.draft"
+            draft.mkdir(exist_ok=True)
+            for path in filter(Path.exists, map(folder.joinpath, BERT_FILES)):
+                shutil.copyfile(path, draft / path.name)
+            draft.rename(self.context_bert)
         devices.wait_for_hosts()
 
     def iterations(self) -> dict[int, Checkpoint]:

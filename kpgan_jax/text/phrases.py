@@ -60,9 +60,13 @@ class StemmedSource:
             yield index
 
 
-def order_phrases(source: Sequence[str], phrases: Iterable[Phrase]) -> tuple[list[Phrase], list[Phrase]]:
+def order_phrases(
+    source: Sequence[str], phrases: Iterable[Phrase], source_spelling: bool = False
+) -> tuple[list[Phrase], list[Phrase]]:
     """The present phrases by first occurrence, and the absent ones as given. Exact repeats are dropped."""
     stemmed = StemmedSource(source)
     first = {phrase: next(stemmed.occurrences(stem_phrase(phrase)), -1) for phrase in phrases}
     present = sorted((phrase for phrase in first if first[phrase] >= 0), key=first.__getitem__)
+    if source_spelling:
+        present = list(dict.fromkeys(tuple(source[first[phrase] : first[phrase] + len(phrase)]) for phrase in present))
     return present, [phrase for phrase in first if first[phrase] < 0]

@@ -45,7 +45,7 @@ def g_phase(config: Config, generator: Generator, data: PreparedData, name: str,
     optimiser = optax.chain(
         reinforce(), optax.clip_by_global_norm(config.clip_norm), optax.adam(config.g_learning_rate)
     )
-    schedule = Schedule(name, config.seed, data.train, config.g_batch_size, config.g_epochs)
+    schedule = Schedule(name, config.seed, data.train, config.g_batch_size, config.g_epochs, groups=12, least=2)
     height = round_up(config.g_batch_size, devices.count())
     has_signal = False
 
@@ -69,7 +69,8 @@ def g_phase(config: Config, generator: Generator, data: PreparedData, name: str,
     def step(state: TrainState, number: int) -> tuple[TrainState, Metrics]:
         nonlocal has_signal
         plan = schedule.plan(number)
-        sources = devices.shard(pad_sources(data.train, plan.rows, (height, standard_width(plan.width))))
+        width = standard_width(data.train.sources.lengths[plan.rows].max())
+        sources = devices.shard(pad_sources(data.train, plan.rows, (height, width)))
         seeds = devices.shard(schedule.seeds(number, height))
         lists = jax.device_get(rollouts(generator, state.params, sources, seeds, config.max_length, 1, True))
         sampled = _sampled_targets(lists)

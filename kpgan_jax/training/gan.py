@@ -5,13 +5,15 @@ Iteration 0 is G0. Iteration i trains D(i-1) and then G(i), and stores both.
 
 import logging
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from kpgan_jax import devices
 from kpgan_jax.config import Config
 from kpgan_jax.data.preparation import PreparedData, describe_counts, prepare
+from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
+from kpgan_jax.features import Featuriser
 from kpgan_jax.generation import build_generator, initial_generator
 from kpgan_jax.models.bert import find_bert, load_bert
 from kpgan_jax.models.generator import Generator
@@ -21,6 +23,7 @@ from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.list_critic import ListCritic
 from kpgan_jax.training.mle import mle_phase
 from kpgan_jax.training.phase import run_phase
+from kpgan_jax.training.validation import validation_f1
 
 _logger = logging.getLogger(__name__)
 
@@ -36,6 +39,8 @@ def _pretrain(config: Config, generator: Generator, data: PreparedData, workdir:
     if config.init_from:
         params = Workdir(config.init_from).iteration(None).load(generator=params)["generator"]
     params, scores = run_phase(mle_phase(config, generator, data), params, workdir, journal)
+    if CRITERION not in scores:
+        scores |= validation_f1(config, generator, data.valid, params)
     _finish(0, scores, {"generator": params}, workdir, journal)
 
 
@@ -58,14 +63,21 @@ def _alternate(
         _finish(number, scores, trees, workdir, journal)
 
 
-def _starting_vocabulary(config: Config) -> list[str] | None:
+def _starting_vocabulary(config: Config) -> Vocabulary | None:
     if not config.init_from:
         return None
     origin = Workdir(config.init_from)
-    ours, theirs = config.architecture(), origin.record()["config"].architecture()
-    if replace(ours, dropout=theirs.dropout) != theirs:
-        raise KpganError(f"{config.init_from} has another architecture: {theirs}; this run has {ours}")
+    ours, theirs = asdict(config.architecture()), asdict(origin.record()["config"].architecture())
+    if needed := [f"{name}={theirs[name]}" for name in ours if ours[name] != theirs[name] and "dropout" not in name]:
+        raise KpganError(f"init_from {config.init_from} has another architecture; set {', '.join(needed)}")
     return origin.vocabulary()
+
+
+def _with_features(config: Config, data: PreparedData, workdir: Workdir) -> tuple[Generator, PreparedData]:
+    featurise = Featuriser(config, data.vocabulary, workdir.context_bert)
+    train = featurise(data.train, own=not config.init_from, cached=True)
+    data = replace(data, train=train, valid=featurise(data.valid, cached=True))
+    return build_generator(config, data.vocabulary, featurise.sizes), data
 
 
 def train(config: Config) -> Workdir:
@@ -74,17 +86,22 @@ def train(config: Config) -> Workdir:
     workdir = Workdir(config.workdir)
     workdir.require_same(config)
     data = prepare(config, _starting_vocabulary(config))
-    _logger.info("documents: %s; vocabulary %d", describe_counts(data.counts), len(data.vocabulary))
-    adversarial = config.gan_iterations > max(workdir.iterations(), default=0)
-    bert_folder = find_bert(config.bert) if adversarial else None  # before hours of MLE, in case it cannot be had
+    _logger.info("documents: %s; vocabulary %d", describe_counts(data.counts), len(data.vocabulary.words))
+    # Both BERTs are found before any training, and before the workdir is tied to their names.
+    bert = find_bert(config.bert) if config.gan_iterations > max(workdir.iterations(), default=0) else None
+    context_bert = None
+    if config.context_layers and not workdir.context_bert.exists():
+        context_bert = Workdir(config.init_from).context_bert if config.init_from else find_bert(config.context_bert)
     workdir.begin(config, data.vocabulary, {"fingerprint": data.fingerprint(), "documents": data.counts})
-    generator = build_generator(config, len(data.vocabulary))
+    if context_bert:
+        workdir.keep_context_bert(context_bert)
+    generator, data = _with_features(config, data, workdir)
     _logger.info("devices: %d; products in %s", devices.count(), generator.dtype)
     with closing(Journal(workdir.path)) as journal:
         if not workdir.iterations():
             _pretrain(config, generator, data, workdir, journal)
-        if bert_folder:
-            critic = ListCritic(config, load_bert(bert_folder), generator, data)
+        if bert:
+            critic = ListCritic(config, load_bert(bert), generator, data)
             _alternate(config, generator, critic, data, workdir, journal)
     best = workdir.best_iteration()
     _logger.info("best: iteration %d, %s %.4f", best, CRITERION, workdir.iteration(best).details[CRITERION])

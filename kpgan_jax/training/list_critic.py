@@ -20,6 +20,7 @@ from kpgan_jax.data.ragged import Ints
 from kpgan_jax.decoding.steps import Lists
 from kpgan_jax.generation import generate_lists
 from kpgan_jax.models.bert import Bert
+from kpgan_jax.models.bert_kernels import round_kernels
 from kpgan_jax.models.discriminator import ListDiscriminator, initial_discriminator
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.training.g_steps import Reward
@@ -72,14 +73,6 @@ class ListCritic:
         height = round_up(2 * self._config.d_batch_size, 2 * devices.count())
         return self._jitted_update(state, devices.shard(self.pieces.pad(passages, height)), seed)
 
-    def rounded(self, params: Any) -> Any:
-        """Rounds BERT's kernels once, rather than in every forward pass."""
-
-        def round_kernel(path: Any, leaf: Array) -> Array:
-            return leaf.astype(self._module.dtype) if (path[1].key, path[-1].key) == ("bert", "kernel") else leaf
-
-        return jax.tree.map_with_path(round_kernel, params)
-
     def score(self, params: Any, passages: Sequence[Passage]) -> dict[Passage, float]:
         """Each distinct passage is read once, among others of its length."""
         distinct = sorted(dict.fromkeys(passages), key=lambda passage: -passage.length)
@@ -98,7 +91,7 @@ class ListCritic:
 
     def phase(self, name: str, generator_params: Any) -> Phase:
         config, train = self._config, self._data.train
-        schedule = Schedule(name, config.seed, train, config.d_batch_size, config.d_epochs, _LENGTH_GROUPS)
+        schedule = Schedule(name, config.seed, train, config.d_batch_size, config.d_epochs, groups=_LENGTH_GROUPS)
 
         # The generator is fixed in this phase, so the lists of many steps are sampled in full batches.
         @lru_cache(maxsize=1)
@@ -116,7 +109,7 @@ class ListCritic:
             valid = self._data.valid.take(np.arange(min(len(self._data.valid), config.d_valid_docs)))
             pairs = self._real_and_sampled(valid, generator_params, np.arange(len(valid), dtype=np.uint32))
             passages = [passage for pair in pairs for passage in pair]
-            scores = self.score(self.rounded(params), passages)
+            scores = self.score(round_kernels(params, self._module.dtype), passages)
             metrics = separation(np.array([scores[passage] for passage in passages]), np.ones(len(passages), bool))
             return {f"valid_{name}": float(value) for name, value in metrics.items()}
 
@@ -132,7 +125,7 @@ class ListCritic:
         )
 
     def reward(self, params: Any) -> Reward:
-        params, train, known = self.rounded(params), self._data.train, dict[Passage, float]()
+        params, train, known = round_kernels(params, self._module.dtype), self._data.train, dict[Passage, float]()
 
         def list_scores(rows: Ints, lists: Lists) -> Any:
             groups = [

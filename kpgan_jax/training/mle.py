@@ -33,7 +33,7 @@ def mle_phase(config: Config, generator: Generator, data: PreparedData) -> Phase
         loss, gradient = jax.value_and_grad(mle_loss, 1)(
             generator, state.params, sources, targets, jax.random.key(seed)
         )
-        return apply_update(optimiser, state, gradient), {"loss": loss}
+        return apply_update(optimiser, state, gradient, config.mle_averaging), {"loss": loss}
 
     @jax.jit
     def log_likelihood(params: Any, sources: Sources, targets: Targets) -> Array:
@@ -49,7 +49,8 @@ def mle_phase(config: Config, generator: Generator, data: PreparedData) -> Phase
         batches = (pad_pairs(data.valid, plan, config.mle_batch_size, devices.count()) for plan in plans)
         sums = [log_likelihood(params, *devices.shard(batch)) for batch in batches]
         loss = -sum(map(float, sums)) / int(data.valid.targets.lengths.sum())
-        return {"valid_loss": loss} | validation_f1(config, generator, data.valid, params)
+        by_f1 = config.mle_criterion == "f1"
+        return {"valid_loss": loss} | (validation_f1(config, generator, data.valid, params) if by_f1 else {})
 
     return Phase(
         "mle",
@@ -61,4 +62,5 @@ def mle_phase(config: Config, generator: Generator, data: PreparedData) -> Phase
         validate_every=config.mle_validate_every,
         patience=config.mle_patience,
         halve_rate_on_miss=True,
+        averaged=config.mle_averaging > 0,
     )

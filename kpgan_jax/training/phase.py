@@ -36,6 +36,7 @@ class Phase:
     validate_every: int
     patience: int
     halve_rate_on_miss: bool = False
+    averaged: bool = False
 
 
 @dataclass
@@ -60,12 +61,12 @@ def _magnitude(params: Any) -> Any:
 
 
 def run_phase(phase: Phase, params: Any, workdir: Workdir, journal: Journal) -> tuple[Any, Metrics]:
-    """Trains from `params`, or from where the phase was last saved. Returns the best parameters and their validation."""
+    """Trains from `params`, or from where the phase was last saved. Returns the best parameters and their scores."""
     saved = workdir.latest_progress(phase.name)
     progress = _Progress(**saved.details) if saved else _Progress()
     if saved and progress.finished:
         return saved.load(best=params)["best"], progress.best
-    state, best = initial_state(phase.optimiser, params), params
+    state, best = initial_state(phase.optimiser, params, phase.averaged), params
     if saved:
         restored = saved.load(state=state, best=best)
         state, best = restored["state"], restored["best"]
@@ -100,11 +101,11 @@ def run_phase(phase: Phase, params: Any, workdir: Workdir, journal: Journal) -> 
             read_metrics(leave=0)
             _require_finite({"parameters": float(_magnitude(state.params))}, phase, progress.step)
         if validating:
-            scores = phase.validate(state.params)
+            scores = phase.validate(state.result)
             _require_finite(scores, phase, progress.step)
             journal.announce(phase.name, progress.step, scores)
             if not progress.best or phase.badness(scores) < phase.badness(progress.best):
-                best, progress.best, progress.misses = jax.tree.map(jnp.copy, state.params), scores, 0
+                best, progress.best, progress.misses = jax.tree.map(jnp.copy, state.result), scores, 0
             else:
                 progress.misses += 1
                 if phase.halve_rate_on_miss:

@@ -11,9 +11,9 @@ from kpgan_jax.data.ragged import Ints
 
 
 class Schedule:
-    def __init__(self, name: str, seed: int, corpus: Corpus, batch_size: int, epochs: float, groups: int = 6) -> None:
+    def __init__(self, name: str, seed: int, corpus: Corpus, batch_size: int, epochs: float, **grouping: int) -> None:
         self._seed = (seed, zlib.crc32(name.encode()))
-        self._corpus, self._batch_size, self._groups = corpus, batch_size, groups
+        self._corpus, self._batch_size, self._grouping = corpus, batch_size, grouping
         self._epoch, self._plans = -1, list[Plan]()
         self.steps_per_epoch = math.ceil(len(corpus) / batch_size)
         self.steps = math.ceil(epochs * self.steps_per_epoch)
@@ -22,7 +22,7 @@ class Schedule:
         epoch, index = divmod(step, self.steps_per_epoch)
         if epoch != self._epoch:
             self._epoch = epoch
-            self._plans = plan_epoch(self._corpus, self._batch_size, (*self._seed, 0, epoch), self._groups)
+            self._plans = plan_epoch(self._corpus, self._batch_size, (*self._seed, 0, epoch), **self._grouping)
         return self._plans[index]
 
     def seeds(self, step: int, count: int) -> Ints:

@@ -17,20 +17,30 @@ class TrainState(NamedTuple):
     params: Any
     optimiser: Any
     rate_factor: Array
+    average: Any  # a moving average of the parameters, or None
+
+    @property
+    def result(self) -> Any:
+        return self.params if self.average is None else self.average
 
 
-def initial_state(optimiser: optax.GradientTransformation, params: Any) -> TrainState:
+def initial_state(optimiser: optax.GradientTransformation, params: Any, averaged: bool = False) -> TrainState:
     """Holds a copy of the parameters, since steps donate their state."""
 
     @partial(jax.jit, out_shardings=devices.everywhere())
     def start(params: Any) -> TrainState:
-        return TrainState(jax.tree.map(jnp.copy, params), optimiser.init(params), jnp.ones(()))
+        params, average = jax.tree.map(jnp.copy, (params, params if averaged else None))
+        return TrainState(params, optimiser.init(params), jnp.ones(()), average)
 
     state: TrainState = start(params)
     return state
 
 
-def apply_update(optimiser: Any, state: TrainState, gradient: Any, **extra: Any) -> TrainState:
+def apply_update(optimiser: Any, state: TrainState, gradient: Any, decay: float = 0, **extra: Any) -> TrainState:
     updates, moments = optimiser.update(gradient, state.optimiser, state.params, **extra)
     params = optax.apply_updates(state.params, optax.tree.scale(state.rate_factor, updates))
-    return devices.gathered(TrainState(params, moments, state.rate_factor))
+    if state.average is not None:
+        # A short run must not be held back by its initial weights.
+        share = jnp.maximum(1 - decay, 3 / (optax.tree.get(moments, "count") + 2))
+        state = state._replace(average=optax.incremental_update(params, state.average, share))
+    return devices.gathered(state._replace(params=params, optimiser=moments))

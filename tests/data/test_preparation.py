@@ -58,7 +58,7 @@ def test_every_dropped_record_is_counted_and_held_out_documents_never_train(writ
     data = prepare(recipe("catseq", train=write("a", train), valid=write("b", valid), test=write("c", test)))
     dropped = {"empty": 1, "duplicates": 3, "without keyphrases": 1, "over max_source_tokens": 1, "over max_phrases": 1}
     assert data.counts == {"read": 9, **dropped, "train": 2, "valid": 1}
-    assert data.vocabulary[6:9] == [".", "also", "kept"] and len(data.vocabulary) == 15
+    assert data.vocabulary.words[6:9] == [".", "also", "kept"] and len(data.vocabulary.words) == 15
 
 
 def test_the_subset_is_seeded_disjoint_from_validation_and_alone_gives_the_vocabulary():
@@ -67,7 +67,7 @@ def test_the_subset_is_seeded_disjoint_from_validation_and_alone_gives_the_vocab
     train, valid = ({corpus.source_tokens(row) for row in range(len(corpus))} for corpus in (first.train, first.valid))
     assert (len(train), len(valid)) == (6, 4) and not train & valid
     labels = {phrase for row in range(6) for phrase in first.train.gold(row)}
-    assert set(first.vocabulary[6:]) == {word for tokens in train | labels for word in tokens}
+    assert set(first.vocabulary.words[6:]) == {word for tokens in train | labels for word in tokens}
 
 
 def test_nothing_left_to_train_on_says_why(write):

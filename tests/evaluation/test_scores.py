@@ -16,7 +16,8 @@ web caches . <eos> proxy caches cut latency .
 TOY_GOLD = (
     "neural network;graph coloring;tabu search;combinatorial optimization\nsorting algorithm\nproxy cache;internet\n"
 )
-TOY_PREDICTIONS = """graph;neural networks;neural network;graph coloring;<unk> search;optimization;combinatorial optimization
+TOY_PREDICTIONS = """\
+graph;neural networks;neural network;graph coloring;<unk> search;optimization;combinatorial optimization
 sorting algorithms;external memory
 
 """

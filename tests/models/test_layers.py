@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from kpgan_jax.models.copying import softmax_at
 from kpgan_jax.models.dropout import dropout
 from kpgan_jax.models.gru import GRU
 from kpgan_jax.models.linear import affine, batch_matmul
+from kpgan_jax.models.output import output_probability
 
 
 def normal(*shape):
@@ -33,13 +33,19 @@ def test_products_match_the_plain_ones(dtype, tolerance):
     assert_same_value_and_gradient(lambda *a: batch_matmul(*a, dtype), jnp.matmul, *arguments, tolerance=tolerance)
 
 
-def test_softmax_at_matches_the_softmax_and_is_zero_beyond_it():
-    ids = jnp.array([0, 6, 7])
+@pytest.mark.parametrize(
+    ("dtype", "scale", "tolerance"), [("float32", 1, 1e-5), ("float32", 12, 1e-4), ("bfloat16", 1, 3e-2)]
+)
+def test_output_probability_matches_the_softmax_and_is_zero_beyond_it(dtype, scale, tolerance):
+    ids = jnp.array([0, 6, 6, 7, 1, 2, 3, 4, 5] * 4)
 
-    def reference(logits):
-        return jnp.pad(jax.nn.softmax(logits), ((0, 0), (0, 1)))[jnp.arange(3), ids]
+    def reference(hidden, kernel, bias):
+        return jnp.pad(jax.nn.softmax(hidden @ kernel + bias[None]), ((0, 0), (0, 1)))[jnp.arange(36), ids]
 
-    assert_same_value_and_gradient(lambda logits: softmax_at(logits, ids), reference, normal(3, 7))
+    arguments = scale * normal(36, 4), normal(4, 7), normal(7)
+    assert_same_value_and_gradient(
+        lambda *a: output_probability(dtype, *a, ids), reference, *arguments, tolerance=tolerance
+    )
 
 
 @pytest.mark.parametrize("reverse", [False, True])

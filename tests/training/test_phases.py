@@ -25,7 +25,7 @@ from kpgan_jax.training.mle import mle_phase
 def toy(toy_settings):
     config = kpgan_jax.recipe("lancioni", **toy_settings)
     data = prepare(config)
-    generator = build_generator(config, len(data.vocabulary))
+    generator = build_generator(config, data.vocabulary)
     return config, generator, data, initial_generator(generator, 0)
 
 
@@ -43,7 +43,7 @@ def run(phase, params, folder):
 
 def test_policy_gradient_raises_a_known_reward(toy, tmp_path):
     config, generator, data, params = toy
-    wanted = data.vocabulary.index("tabu")
+    wanted = data.vocabulary.words.index("tabu")
 
     def reward(rows, lists):
         return (lists.ids[: len(rows)] == wanted).mean(-1, keepdims=True)
