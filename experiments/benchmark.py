@@ -17,10 +17,10 @@ from typing import Any
 
 from absl import flags
 
-from kpgan_jax.tuning import tune_process
 from kpgan_jax.cli import shell
 from kpgan_jax.config import PRECISIONS
 from kpgan_jax.errors import KpganError, require_choice
+from kpgan_jax.tuning import tune_process
 
 Row = dict[str, Any]
 
@@ -106,7 +106,7 @@ def _benchmark(values: flags.FlagValues) -> None:
     if not values.data:
         raise KpganError("--data is required")
     for name, choices in (("phases", tuple(DOCUMENTS)), ("sizes", SIZES)):
-        for value in values[name].value:
+        for value in getattr(values, name):
             require_choice(name, value, choices)
     peer = json.loads(Path(values.peer).read_bytes()) if values.peer else {}
     rows: list[Row] = []

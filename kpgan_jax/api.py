@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kpgan_jax.tuning import tune_process
 from kpgan_jax.config import Config
 from kpgan_jax.data.locations import locate
 from kpgan_jax.data.readers import read_documents
@@ -13,6 +12,7 @@ from kpgan_jax.errors import KpganError, require_at_least, require_choice
 from kpgan_jax.evaluation.predictions import read_predictions
 from kpgan_jax.evaluation.protocols import PROTOCOLS
 from kpgan_jax.evaluation.report import Report, build_report
+from kpgan_jax.tuning import tune_process
 
 if TYPE_CHECKING:
     from kpgan_jax.prediction import Model

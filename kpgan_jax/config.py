@@ -68,6 +68,7 @@ class Config:
     gan_iterations: int = _setting(0, "Most GAN iterations.", least=0)
     gan_stop_margin: float = _setting(0.05, "Stop once real lists outscore generated ones by less than this.")
 
+    discriminator: str = _setting("list", "BERT rewards lists, or rescores phrases.", choices=("list", "phrase"))
     bert: str = _setting("google-bert/bert-base-uncased", "The discriminator's BERT: a Hub id or a folder.")
     bert_max_tokens: int = _setting(384, "Most word pieces that BERT reads.", least=8)
     d_epochs: float = _setting(5, "Most passes of discriminator training per iteration.", least=0)
@@ -91,6 +92,10 @@ class Config:
                 object.__setattr__(self, field.name, os.fspath(value))
             else:
                 _check(field, value)
+        if self.gan_iterations and self.discriminator == "phrase" and self.decoding != "consensus":
+            raise KpganError("discriminator=phrase rescores consensus candidates, so it needs decoding=consensus")
+        if self.gan_iterations and self.discriminator == "phrase" and self.g_epochs:
+            raise KpganError("discriminator=phrase gives no reward, so it needs g_epochs=0")
 
     def architecture(self) -> "Architecture":
         return Architecture(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Architecture)})
@@ -112,15 +117,16 @@ class Architecture:
 
 def setting_type(field: dataclasses.Field[Any]) -> type:
     """The type of a setting that is given: `int` for `int | None`."""
-    kind: type = (*get_args(field.type), field.type)[0]
-    return kind
+    kinds: tuple[Any, ...] = (*get_args(field.type), field.type)
+    return kinds[0]
 
 
 def _check(field: dataclasses.Field[Any], value: Any) -> None:
     if value is None and field.default is None:
         return
     kind = setting_type(field)
-    if not isinstance(value, int | float if kind is float else kind) or (kind is float and not math.isfinite(value)):
+    allowed: Any = int | float if kind is float else kind
+    if not isinstance(value, allowed) or (kind is float and not math.isfinite(value)):
         raise KpganError(f"{field.name} must be {'a finite number' if kind is float else kind.__name__}; got {value!r}")
     if "choices" in field.metadata:
         require_choice(field.name, value, field.metadata["choices"])
@@ -149,6 +155,15 @@ RECIPES: Mapping[str, Config] = {
         mle_averaging=0.995,
         mle_criterion="loss",
         mle_patience=2,
+        gan_iterations=1,
+        discriminator="phrase",
+        bert="sentence-transformers/all-MiniLM-L6-v2",
+        d_epochs=2,
+        d_batch_size=4,
+        d_learning_rate=8e-5,
+        d_validate_every=4000,
+        d_valid_docs=300,
+        g_epochs=0,
     ),
     "catseq": Config(),
     "lancioni": Config(max_train_docs=2000, separate_absent=True, gan_iterations=2),

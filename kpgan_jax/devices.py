@@ -26,7 +26,7 @@ def join_hosts(coordinator: str, processes: int, process_id: int) -> None:
 
 @cache
 def _mesh() -> Mesh:
-    if not jax.config.jax_compilation_cache_dir and (folder := cache_folder("compiled")):
+    if not jax.config.values["jax_compilation_cache_dir"] and (folder := cache_folder("compiled")):
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     return Mesh(np.array(jax.devices()), ("data",))

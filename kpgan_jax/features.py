@@ -25,6 +25,7 @@ from kpgan_jax.models.bert_kernels import fast_kernels, round_kernels
 
 _WINDOWS_PER_DEVICE = 4
 _DOCUMENTS_AT_ONCE = 1024
+_CACHE_VERSION = 1  # rises when the same BERT and words give other features
 
 
 class FrozenBert:
@@ -33,7 +34,7 @@ class FrozenBert:
     def __init__(self, folder: Path, config: Config) -> None:
         self._bert = load_bert(folder, config.context_layers)
         self._dtype = devices.operand_type(config.precision)
-        self._pieces = WordPieces(self._bert.tokeniser, self._bert.model.config.max_position_embeddings)
+        self._pieces = WordPieces(self._bert.tokeniser, self._bert.max_tokens)
         self._params = round_kernels(devices.replicate(self._bert.weights()), self._dtype)
         self._states = jax.jit(self._forward)
         self.size: int = self._bert.model.config.hidden_size
@@ -69,8 +70,8 @@ class FrozenBert:
                 yield block
 
     def _cache_key(self, corpus: Corpus) -> str:
-        digest = hashlib.sha256(repr((self._bert.model.config.num_hidden_layers, self._dtype)).encode())
-        for path in (Path(__file__), *filter(Path.exists, map(self._bert.folder.joinpath, BERT_FILES))):
+        digest = hashlib.sha256(repr((_CACHE_VERSION, self._bert.model.config.num_hidden_layers, self._dtype)).encode())
+        for path in filter(Path.exists, map(self._bert.folder.joinpath, BERT_FILES)):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         for row in range(len(corpus)):
@@ -95,10 +96,9 @@ class Featuriser:
         self._bert = FrozenBert(bert_folder, config) if config.context_layers else None
         self.sizes = (FEATURES if self._lexicon else 0, self._bert.size if self._bert else 0)
 
-    def __call__(self, corpus: Corpus, own: bool = False, cached: bool = False) -> Corpus:
-        """`own` says that the lexicon was counted on this corpus."""
+    def __call__(self, corpus: Corpus, cached: bool = False) -> Corpus:
         return replace(
             corpus,
-            lexical=self._lexicon.features(corpus, own) if self._lexicon else None,
+            lexical=self._lexicon.features(corpus) if self._lexicon else None,
             contextual=self._bert.features(corpus, cached) if self._bert else None,
         )

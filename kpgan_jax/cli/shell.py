@@ -34,6 +34,8 @@ def run(usage: str, values: flags.FlagValues, command: Callable[[flags.FlagValue
     if {"-h", "-help", "--help", "--helpfull"} & set(sys.argv[1:]):
         print(_help(usage, values))
         return
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("\r\x1b[K" * sys.stderr.isatty() + "%(message)s"))  # over a progress bar
     logger = logging.getLogger("kpgan_jax")

@@ -10,9 +10,9 @@ from typing import Any
 from absl import flags
 
 import kpgan_jax
-from kpgan_jax.tuning import tune_process
 from kpgan_jax.cli import shell
 from kpgan_jax.config import RECIPES, Config, setting_type
+from kpgan_jax.tuning import tune_process
 
 _DEFINERS: dict[type, Callable[..., Any]] = {
     bool: flags.DEFINE_bool,

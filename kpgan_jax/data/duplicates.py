@@ -62,7 +62,7 @@ def find_duplicates(corpus: Corpus, protected: int) -> NDArray[np.bool_]:
     """Marks each document that duplicates an earlier one. The first `protected` are never marked."""
     removed = np.zeros(len(corpus), bool)
     titles: dict[bytes, int] = {}
-    for row in np.flatnonzero(corpus.title_lengths):
+    for row in np.flatnonzero(corpus.title_lengths).tolist():
         first = titles.setdefault(corpus.sources[row][: corpus.title_lengths[row]].tobytes(), row)
         removed[row] = first != row and row >= protected
     sets = _content_words(corpus)

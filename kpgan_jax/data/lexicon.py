@@ -1,5 +1,6 @@
 """What counting says about each source word: where and how often it occurs, and how often it is part of a keyphrase."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,9 +27,14 @@ def _gold(corpus: Corpus, row: int) -> tuple[set[str], set[str]]:
     return phrases, {word for phrase in phrases for word in phrase.split()}
 
 
+def _checksum(corpus: Corpus, row: int) -> int:
+    text = " ".join(corpus.spell([*corpus.sources[row].tolist(), *corpus.targets[row].tolist()]))
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=6).digest())
+
+
 @dataclass(frozen=True)
 class Lexicon:
-    documents: int
+    documents: Sequence[int]  # a checksum of each document that was counted, with its keyphrases
     stems: Counts
     phrases: Counts
 
@@ -55,7 +61,7 @@ class Lexicon:
         for word, count in Counter(stems).items():
             documents, labelled = self.stems.get(word, (0, 0))
             documents, labelled = documents - own, labelled - (word in own_words)
-            rarity = 1 - log1p(documents) / log(self.documents + 1)
+            rarity = 1 - log1p(documents) / log(len(self.documents) + 1)
             keyness = (labelled + 0.2) / (documents + 2)
             by_stem[word] = (
                 first[word] < title_length,
@@ -85,15 +91,16 @@ class Lexicon:
                     )
         return features.astype(np.float16)
 
-    def features(self, corpus: Corpus, own: bool = False) -> Ragged:
-        """With `own`, the corpus is the one that was counted, and each document is left out of its own counts."""
-        rows = [self._document_features(corpus, row, own) for row in range(len(corpus))]
+    def features(self, corpus: Corpus) -> Ragged:
+        """A labelled document that was counted is left out of its own counts, which would give its labels away."""
+        counted = set(self.documents) if corpus.targets.lengths.any() else set()
+        rows = [self._document_features(corpus, row, _checksum(corpus, row) in counted) for row in range(len(corpus))]
         return Ragged(np.concatenate(rows), corpus.sources.lengths)
 
 
 def count_lexicon(corpus: Corpus) -> Lexicon:
     gold = [_gold(corpus, row) for row in range(len(corpus))]
-    finder = Lexicon(0, {}, {phrase: () for phrases, _ in gold for phrase in phrases})
+    finder = Lexicon((), {}, {phrase: () for phrases, _ in gold for phrase in phrases})
     words, key_words, phrases, key_phrases = (Counter[str]() for _ in range(4))
     for row, (gold_phrases, gold_words) in enumerate(gold):
         stems = _stems(corpus, row)
@@ -103,7 +110,7 @@ def count_lexicon(corpus: Corpus) -> Lexicon:
         phrases.update(found)
         key_phrases.update(found & gold_phrases)
     return Lexicon(
-        len(corpus),
+        sorted(_checksum(corpus, row) for row in range(len(corpus))),
         {word: [words[word], key_words[word]] for word in sorted(words)},
         {phrase: [phrases[phrase], key_phrases[phrase]] for phrase in sorted(key_phrases)},
     )

@@ -20,6 +20,12 @@ class BertInputs(NamedTuple):
     segments: Any
 
 
+class PhraseInputs(NamedTuple):
+    bert: BertInputs
+    own: Any  # [rows, phrases, width]: 1 on each phrase's pieces in the list
+    occurrences: Any  # and on its pieces in the document
+
+
 class Passage(NamedTuple):
     """One input. Each part includes its markers."""
 

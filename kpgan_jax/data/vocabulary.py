@@ -30,7 +30,7 @@ def build_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
     np.add.at(counts, corpus.sources.values, 1)
     counts[: len(CONTROL_TOKENS)] = 0
     kept = np.flatnonzero(counts >= np.where(is_output & (config.min_output_count > 0), 1, config.min_word_count))
-    ranked = sorted((not is_output[index], -int(counts[index]), corpus.words[index]) for index in kept)
+    ranked = sorted((not is_output[index], -int(counts[index]), corpus.words[index]) for index in kept.tolist())
     ranked = ranked[: config.vocabulary_size - len(CONTROL_TOKENS)]
     return Vocabulary(
         [*CONTROL_TOKENS, *(word for *_, word in ranked)],

@@ -43,10 +43,10 @@ class Lists(NamedTuple):
         """With one more token on each list that is still open."""
         pairs = zip((self.ids, self.spelled, self.log_probs), (ids, spelled, log_probs), strict=True)
         grown = [old.at[..., time].set(jnp.where(is_open, new, 0)) for old, new in pairs]
-        return self._make([*grown, self.lengths + is_open])
+        return Lists._make([*grown, self.lengths + is_open])
 
     def of_row(self, row: int) -> "Lists":
-        return self._make(values[row] for values in self)
+        return Lists._make(values[row] for values in self)
 
     def phrases(self, corpus: Corpus) -> list[list[Phrase]]:
         """The phrases of each list of one row, repeats included."""

@@ -20,7 +20,8 @@ from tokenizers.implementations import BertWordPieceTokenizer
 
 from kpgan_jax.errors import KpganError
 
-_REQUIRED = ("config.json", "model.safetensors", "vocab.txt")
+WEIGHTS_FILE = "model.safetensors"
+_REQUIRED = ("config.json", WEIGHTS_FILE, "vocab.txt")
 BERT_FILES = (*_REQUIRED, "tokenizer_config.json")
 _ARCHITECTURE = (
     "vocab_size hidden_size num_hidden_layers num_attention_heads intermediate_size hidden_act hidden_dropout_prob "
@@ -63,8 +64,12 @@ class Bert:
         module: nn.Module = self.model.module
         return module
 
+    @property
+    def max_tokens(self) -> int:
+        return self.model.config.max_position_embeddings
+
     def weights(self) -> Any:
-        path = self.folder / "model.safetensors"
+        path = self.folder / WEIGHTS_FILE
         try:
             stored = {name.removeprefix("bert."): tensor for name, tensor in load_file(path).items()}
         except SafetensorError as error:

@@ -1,6 +1,7 @@
 """PyTorch's GRU, with everything that does not depend on the state moved out of the loop, in both passes."""
 
 from functools import partial
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -29,7 +30,7 @@ def _unroll_forward(
     reverse: bool, dtype: str, inputs: Array, initial: Array, kernel: Array, bias: Array
 ) -> tuple[Array, tuple[Array, ...]]:
     # Each step's input is fetched a step early: fused with the fetch, the cell is not vectorised on the CPU.
-    def step(carried: tuple[Array, Array], time: Array) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    def step(carried: tuple[Array, Array], time: Array) -> tuple[Any, Any]:
         state, from_input = carried
         from_state = state @ kernel + bias[None]
         state = _cell(from_input, from_state, state)

@@ -34,7 +34,7 @@ class Checkpoint:
     @cached_property
     def details(self) -> dict[str, Any]:
         with self._explained("read"):
-            return dict(orbax.checkpointables_metadata(self.path.resolve()).custom_metadata)  # type: ignore[arg-type]
+            return dict(orbax.checkpointables_metadata(self.path.resolve()).custom_metadata)
 
     def load(self, **examples: Any) -> dict[str, Any]:
         """The named trees, shaped as the examples are, on all devices."""

@@ -14,7 +14,6 @@ from kpgan_jax.data.lexicon import Lexicon
 from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
 from kpgan_jax.files import write_whole
-from kpgan_jax.models.bert import BERT_FILES
 from kpgan_jax.storage.checkpoints import Checkpoint
 
 FORMAT = 1
@@ -36,6 +35,7 @@ class Workdir:
         self._record = self.path / "run.json"
         self._vocabulary = self.path / "vocabulary.json"
         self.context_bert = self.path / "context-bert"
+        self.discriminator_bert = self.path / "discriminator-bert"
 
     def record(self) -> dict[str, Any]:
         if not self._record.is_file():
@@ -92,14 +92,15 @@ class Workdir:
                 json.dump(dataclasses.asdict(vocabulary), file)
         devices.wait_for_hosts()
 
-    def keep_context_bert(self, folder: Path) -> None:
-        """The generator reads these frozen weights, so they are part of the model."""
+    def keep_bert(self, origin: Path, folder: Path, files: Sequence[str]) -> None:
+        """Copies the files of a BERT that prediction needs, so that the model stands alone."""
+        devices.wait_for_hosts()
         if devices.is_leader():
-            draft = self.path / ".context-bert.draft"
+            draft = folder.with_suffix(".draft")
             draft.mkdir(exist_ok=True)
-            for path in filter(Path.exists, map(folder.joinpath, BERT_FILES)):
+            for path in filter(Path.exists, map(origin.joinpath, files)):
                 shutil.copyfile(path, draft / path.name)
-            draft.rename(self.context_bert)
+            draft.rename(folder)
         devices.wait_for_hosts()
 
     def iterations(self) -> dict[int, Checkpoint]:

@@ -51,6 +51,7 @@ def g_phase(config: Config, generator: Generator, data: PreparedData, name: str,
 
     @partial(jax.jit, donate_argnums=0)
     def update(state: TrainState, sources: Sources, sampled: Targets, returns: Array) -> tuple[TrainState, Metrics]:
+        log_probs: Any
         log_probs, pullback = jax.vjp(lambda params: generator.apply(params, sources, sampled), state.params)
         ours, baseline = returns[:, SAMPLED], returns[:, GREEDY]
         state = apply_update(

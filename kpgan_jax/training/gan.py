@@ -15,7 +15,7 @@ from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
 from kpgan_jax.features import Featuriser
 from kpgan_jax.generation import build_generator, initial_generator
-from kpgan_jax.models.bert import find_bert, load_bert
+from kpgan_jax.models.bert import BERT_FILES, WEIGHTS_FILE, Bert, find_bert, load_bert
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.storage.workdir import CRITERION, Workdir
 from kpgan_jax.training.g_steps import g_phase
@@ -23,8 +23,10 @@ from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.list_critic import ListCritic
 from kpgan_jax.training.mle import mle_phase
 from kpgan_jax.training.phase import run_phase
+from kpgan_jax.training.phrase_critic import PhraseCritic
 from kpgan_jax.training.validation import validation_f1
 
+_CRITICS: dict[str, type[ListCritic | PhraseCritic]] = {"list": ListCritic, "phrase": PhraseCritic}
 _logger = logging.getLogger(__name__)
 
 
@@ -45,22 +47,27 @@ def _pretrain(config: Config, generator: Generator, data: PreparedData, workdir:
 
 
 def _alternate(
-    config: Config, generator: Generator, critic: ListCritic, data: PreparedData, workdir: Workdir, journal: Journal
+    config: Config, generator: Generator, bert: Bert, data: PreparedData, workdir: Workdir, journal: Journal
 ) -> None:
+    critic = _CRITICS[config.discriminator](config, bert, generator, data)
     done, checkpoint = max(workdir.iterations().items(), key=lambda item: item[0])
-    trees = {"generator": initial_generator(generator, config.seed), "discriminator": critic.initial_params()}
-    trees |= checkpoint.load(**(trees if done else {"generator": trees["generator"]}))
+    g_params, d_params = initial_generator(generator, config.seed), critic.initial_params()
+    g_params = checkpoint.load(generator=g_params)["generator"]
+    if done:
+        d_params = checkpoint.load(discriminator=d_params)["discriminator"]
     for number in range(done + 1, config.gan_iterations + 1):
-        d_steps = critic.phase(f"d{number - 1}", trees["generator"])
-        trees["discriminator"], judged = run_phase(d_steps, trees["discriminator"], workdir, journal)
+        d_params, judged = run_phase(critic.phase(f"d{number - 1}", g_params), d_params, workdir, journal)
         margin = judged["valid_real_score"] - judged["valid_generated_score"]
         if number > 1 and margin < config.gan_stop_margin:
             _logger.info("stopping: real lists outscore generated ones by only %.3f", margin)
             return
-        g_steps = g_phase(config, generator, data, f"g{number}", critic.reward(trees["discriminator"]))
-        trees["generator"], scores = run_phase(g_steps, trees["generator"], workdir, journal)
+        if isinstance(critic, PhraseCritic):
+            scores = critic.joint_scores(d_params, g_params)
+        else:
+            g_steps = g_phase(config, generator, data, f"g{number}", critic.reward(d_params))
+            g_params, scores = run_phase(g_steps, g_params, workdir, journal)
         scores |= {f"discriminator_{name}": value for name, value in judged.items()}
-        _finish(number, scores, trees, workdir, journal)
+        _finish(number, scores, {"generator": g_params, "discriminator": d_params}, workdir, journal)
 
 
 def _starting_vocabulary(config: Config) -> Vocabulary | None:
@@ -75,8 +82,7 @@ def _starting_vocabulary(config: Config) -> Vocabulary | None:
 
 def _with_features(config: Config, data: PreparedData, workdir: Workdir) -> tuple[Generator, PreparedData]:
     featurise = Featuriser(config, data.vocabulary, workdir.context_bert)
-    train = featurise(data.train, own=not config.init_from, cached=True)
-    data = replace(data, train=train, valid=featurise(data.valid, cached=True))
+    data = replace(data, train=featurise(data.train, cached=True), valid=featurise(data.valid, cached=True))
     return build_generator(config, data.vocabulary, featurise.sizes), data
 
 
@@ -94,15 +100,16 @@ def train(config: Config) -> Workdir:
         context_bert = Workdir(config.init_from).context_bert if config.init_from else find_bert(config.context_bert)
     workdir.begin(config, data.vocabulary, {"fingerprint": data.fingerprint(), "documents": data.counts})
     if context_bert:
-        workdir.keep_context_bert(context_bert)
+        workdir.keep_bert(context_bert, workdir.context_bert, BERT_FILES)
+    if bert and not workdir.discriminator_bert.exists():
+        workdir.keep_bert(bert, workdir.discriminator_bert, [name for name in BERT_FILES if name != WEIGHTS_FILE])
     generator, data = _with_features(config, data, workdir)
     _logger.info("devices: %d; products in %s", devices.count(), generator.dtype)
     with closing(Journal(workdir.path)) as journal:
         if not workdir.iterations():
             _pretrain(config, generator, data, workdir, journal)
         if bert:
-            critic = ListCritic(config, load_bert(bert), generator, data)
-            _alternate(config, generator, critic, data, workdir, journal)
+            _alternate(config, generator, load_bert(bert), data, workdir, journal)
     best = workdir.best_iteration()
     _logger.info("best: iteration %d, %s %.4f", best, CRITERION, workdir.iteration(best).details[CRITERION])
     return workdir

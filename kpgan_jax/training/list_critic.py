@@ -49,15 +49,14 @@ class ListCritic:
     def __init__(self, config: Config, bert: Bert, generator: Generator, data: PreparedData) -> None:
         self._config, self._bert, self._generator, self._data = config, bert, generator, data
         self._module = ListDiscriminator(bert.module, generator.dtype)
-        longest = min(config.bert_max_tokens, bert.model.config.max_position_embeddings)
-        self.pieces = WordPieces(bert.tokeniser, longest)
+        self.pieces = WordPieces(bert.tokeniser, min(config.bert_max_tokens, bert.max_tokens))
         is_matrix = partial(jax.tree.map, lambda leaf: leaf.ndim > 1)
         self.optimiser = optax.adamw(config.d_learning_rate, weight_decay=config.d_weight_decay, mask=is_matrix)
         self._jitted_update = jax.jit(self._update, donate_argnums=0)
         self._forward = jax.jit(lambda params, inputs: devices.gathered(self._module.apply(params, inputs)))
 
     def initial_params(self) -> Any:
-        return devices.replicate(initial_discriminator(self._bert, self._config.seed))
+        return devices.replicate(initial_discriminator(self._module, self._bert.weights(), self._config.seed))
 
     def _update(self, state: TrainState, inputs: BertInputs, seed: Array) -> tuple[TrainState, Metrics]:
         def loss(params: Any) -> tuple[Array, Metrics]:

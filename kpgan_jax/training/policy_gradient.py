@@ -31,4 +31,4 @@ def reinforce() -> optax.GradientTransformationExtraArgs:
         (gradient,) = pullback(-advantages / jnp.maximum(mask.sum(), 1))
         return gradient if updates is None else optax.tree.add(updates, gradient), state
 
-    return optax.GradientTransformationExtraArgs(optax.init_empty_state, update)  # type: ignore[arg-type]
+    return optax.GradientTransformationExtraArgs(optax.init_empty_state, update)

@@ -72,14 +72,14 @@ def test_the_subset_is_seeded_disjoint_from_validation_and_alone_gives_the_vocab
 
 def test_nothing_left_to_train_on_says_why(write):
     with pytest.raises(KpganError, match="no documents are left .*without keyphrases 2"):
-        prepare(recipe(train=write("a", [paper("x", keyphrases=[]), paper("y", keyphrases=[])])))
+        prepare(recipe("catseq", train=write("a", [paper("x", keyphrases=[]), paper("y", keyphrases=[])])))
     with pytest.raises(KpganError, match="line 1: no keyphrases"):
-        prepare(recipe(train=write("b", [{"text": "x"}])))
+        prepare(recipe("catseq", train=write("b", [{"text": "x"}])))
 
 
 def test_the_cache_is_used_until_the_file_changes_and_damage_is_harmless(write, monkeypatch, tmp_path):
     monkeypatch.setenv("KPGAN_CACHE", str(tmp_path / "cache"))
-    config = recipe(train=write("a", [paper(name) for name in "xyz"]))
+    config = recipe("catseq", train=write("a", [paper(name) for name in "xyz"]))
     fresh = prepare(config).fingerprint()
     with monkeypatch.context() as patch:
         patch.setattr(preparation, "read_documents", None)

@@ -34,7 +34,10 @@ def test_the_document_is_cut_never_the_phrases_and_at_one_place_for_all_lists(be
 
 
 def test_score_and_gradient_are_those_of_flax_bert_model_with_a_mean_over_real_tokens(bert):
-    pieces, params = WordPieces(bert.tokeniser, 384), initial_discriminator(bert, 0)
+    pieces, params = (
+        WordPieces(bert.tokeniser, 384),
+        initial_discriminator(ListDiscriminator(bert.module), bert.weights(), 0),
+    )
     inputs = pieces.pad(pieces.passages("we study sparse coding".split(), [[("graph",)], [("xyz",), ("on",)]]), 2)
 
     def reference(params):

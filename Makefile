@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: demo test lint gpu-check
+
+$(READY): setup.cfg requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable .
+	touch $@
+
+demo: $(READY)
+	$(BIN)/kpgan-train --flagfile=experiments/demo.flags --workdir=runs/demo
+	$(BIN)/kpgan-eval --model=runs/demo --data=kpgan_jax/sample/test.jsonl
+	$(BIN)/kpgan-predict --model=runs/demo --input=kpgan_jax/sample/test.jsonl
+
+test: $(READY)
+	$(BIN)/pytest --quiet
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+gpu-check: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable '.[cuda]'
+	$(BIN)/python -c "import jax; jax.devices('gpu')"
+	$(BIN)/pytest --quiet
+	$(BIN)/python -m experiments.benchmark --check_gpu --data='$(DATA)' $(if $(PEER),--peer='$(PEER)')
