@@ -103,7 +103,7 @@ def toy_settings(tmp_path_factory, tiny_bert):
             first, second = random.choice(TOPICS, 2, replace=False)
             record = {"title": f"On {first}", "abstract": f"We study {second}.", "keyphrases": [first, second]}
             print(json.dumps(record), file=file)
-    mle = {"mle_epochs": 30, "mle_learning_rate": 0.02, "mle_patience": 30}
+    mle = {"mle_epochs": 16, "mle_learning_rate": 0.02, "mle_patience": 30, "mle_criterion": "loss"}
     gan = {"bert": str(tiny_bert), "bert_max_tokens": 32, "gan_iterations": 2, "gan_stop_margin": -9.0}
     steps = {"d_epochs": 0.5, "d_learning_rate": 1e-3, "g_epochs": 1, "g_batch_size": 14}
     return {"train": str(path), "remove_duplicates": False, **TINY, **mle, **gan, **steps}

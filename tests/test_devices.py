@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import kpgan_jax
+from kpgan_jax.files import cache_folder
 
 SHORT = {"mle_epochs": 1, "gan_iterations": 1, "g_learning_rate": 1e-3}
 
@@ -62,3 +63,10 @@ def test_two_processes_on_loopback(tmp_path, toy_settings, on_one_device):
         flags = f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2"
     assert "devices: 2" in finish([launch(tmp_path, toy_settings, 1, *flags, f"--process_id={i}") for i in (0, 1)])
     assert_same_run(tmp_path, on_one_device)
+
+
+def test_a_second_run_compiles_nothing(tmp_path, toy_settings, on_one_device):
+    compiled = set(cache_folder("compiled").iterdir())
+    finish([launch(tmp_path, toy_settings, 1)])
+    assert compiled and set(cache_folder("compiled").iterdir()) == compiled
+    assert (tmp_path / "metrics.jsonl").read_text() == (on_one_device / "metrics.jsonl").read_text()
