@@ -22,7 +22,7 @@ class Config:
     """Build one with `kpgan_jax.recipe(name, **overrides)`."""
 
     workdir: str = _setting("", "Folder for checkpoints and metrics. The same command resumes there.")
-    seed: int = _setting(9527, "Seed of the subset, the initial weights, batches, dropout and sampling.", least=0)
+    seed: int = _setting(9527, "Seed of the subset, the weights, batches and all sampling.", least=0, below=2**31)
     init_from: str | None = _setting(None, "A workdir whose best generator and vocabulary to start from.")
     precision: str = _setting("auto", "Operands of large products; auto is bfloat16 where faster.", choices=PRECISIONS)
 

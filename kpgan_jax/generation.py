@@ -1,6 +1,7 @@
 """Joins the generator to the searches: jitted on batches, and then over a whole corpus."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -65,7 +66,7 @@ def generate_lists(
     lists = {"beam": config.beam_size, "consensus": config.consensus_samples}.get(config.decoding, 1)
     greedy = config.decoding == "greedy"
 
-    def launch(rows: Ints, shape: tuple[int, int]) -> Lists:
+    def decode(rows: Ints, shape: tuple[int, int]) -> Lists:
         height = round_up(shape[0], devices.count())
         sources = devices.shard(pad_sources(corpus, rows, (height, shape[1])))
         if config.decoding == "beam":
@@ -74,12 +75,12 @@ def generate_lists(
         return rollouts(generator, params, sources, devices.shard(row_seeds), config.max_length, lists - greedy, greedy)
 
     batch_size = min(max(_LISTS_PER_BATCH // lists, 1), _MOST_DOCUMENTS_PER_BATCH)
-    # All batches are queued first, so the devices work while the host reads results.
-    launched = [(rows, launch(rows, shape)) for rows, shape in plan_decoding(corpus.sources.lengths, batch_size)]
-    for rows, batch in launched:
-        batch = jax.device_get(batch)
-        for index, row in enumerate(rows.tolist()):
-            yield row, batch.of_row(index)
+    plans = list(plan_decoding(corpus.sources.lengths, batch_size))
+    # Two batches at once fill the gaps in each other's work. Several devices must all get their work in one order.
+    with ThreadPoolExecutor(2 if devices.count() == 1 else 1) as pool:
+        for (rows, _), batch in zip(plans, pool.map(lambda plan: jax.device_get(decode(*plan)), plans), strict=True):
+            for index, row in enumerate(rows.tolist()):
+                yield row, batch.of_row(index)
 
 
 def generate(

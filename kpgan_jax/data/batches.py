@@ -11,7 +11,7 @@ from kpgan_jax.data.ragged import Ints
 
 # Targets are cut into tiles of this many steps, and only tiles with real tokens reach attention and the output layer.
 TILE = 4
-_WIDTHS = (64, 128, 160, 192, 256, 416)
+_WIDTHS = (64, 128, 160, 192, 224, 256, 320, 416)
 
 
 class Sources(NamedTuple):

@@ -45,7 +45,7 @@ def g_phase(config: Config, generator: Generator, data: PreparedData, name: str,
     optimiser = optax.chain(
         reinforce(), optax.clip_by_global_norm(config.clip_norm), optax.adam(config.g_learning_rate)
     )
-    schedule = Schedule(name, config.seed, data.train, config.g_batch_size, config.g_epochs, groups=12, least=2)
+    schedule = Schedule(name, config.seed, data.train, config.g_batch_size, config.g_epochs, groups=16, least=2)
     height = round_up(config.g_batch_size, devices.count())
     has_signal = False
 
