@@ -30,7 +30,7 @@ DOCUMENTS = {
     "mle": (120, 960),
     "discriminator": (6, 36),
     "reward": (6, 36),
-    "policy_gradient": (32, 960),
+    "policy_gradient": (32, 480),
     "greedy": (1, 960),
     "sample": (1, 256),
     "beam": (1, 96),
