@@ -1,7 +1,7 @@
 """python -m experiments.benchmark --data=DATA [--phases=NAME,...] [--sizes=small,large] [--json]
 
-Times each phase twice in a process of its own, with empty caches. The first run includes compilation, which is also
-given apart; the rate is the second run's. For preparation the rate is the first run's, as the second reads the cache.
+Times each phase thrice in a process of its own, with empty caches. The first run includes compilation, which is also
+given apart; the rate is the last run's. For preparation it is the first run's, as the others read the cache.
 """
 
 import json
@@ -58,7 +58,7 @@ def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -
         work = workloads.WORKLOADS[phase](workloads.Job(data, documents, Path(scratch), overrides))
         jax.monitoring.register_event_duration_secs_listener(note)
         seconds = []
-        for _ in range(2):
+        for _ in range(3):
             start = time.perf_counter()
             work()
             seconds.append(time.perf_counter() - start)
@@ -67,9 +67,9 @@ def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -
     return {
         "phase": phase,
         "documents": documents,
-        "documents_per_second": documents / seconds[phase != "preparation"],
+        "documents_per_second": documents / seconds[0 if phase == "preparation" else -1],
         "first_seconds": seconds[0],
-        "second_seconds": seconds[1],
+        "last_seconds": seconds[-1],
         "compile_seconds": sum(compiling),
         "programs": len(compiling),
         "peak_gib": peak / (2**30 if sys.platform == "darwin" else 2**20),

@@ -7,10 +7,18 @@ from jaxtyping import Array, Bool, Float
 from kpgan_jax.models.linear import Linear, affine, uniform
 
 Scores = Float[Array, "rows queries width"]
+_LARGEST_PREACTIVATION = 43  # the most that exp(2x) can take in float32
+
+
+def _exponential(values: Array) -> Array:
+    return jnp.exp(2 * values.clip(-_LARGEST_PREACTIVATION, _LARGEST_PREACTIVATION))
 
 
 class AdditiveAttention(nn.Module):
-    """Bahdanau's v . tanh(W_m memory + W_s state + b), as in catSeq."""
+    """Bahdanau's v . tanh(W_m memory + W_s state + b), as in catSeq.
+
+    Decoding meets the same keys at every step, so it uses tanh(k + q) = 1 - 2 / (1 + exp(2k) exp(2q)).
+    """
 
     hidden: int
     dtype: str
@@ -20,16 +28,22 @@ class AdditiveAttention(nn.Module):
         self.query = Linear(self.hidden, self.dtype)
         self.vector = self.param("vector", uniform(self.hidden**-0.5), (self.hidden,))
 
-    def keys(self, values: Float[Array, "rows width hidden"]) -> Float[Array, "rows width hidden"]:
-        return affine(values, self.key_kernel, jnp.zeros(self.hidden), self.dtype)
+    def keys(self, values: Float[Array, "rows width hidden"], decoding: bool) -> Float[Array, "rows width hidden"]:
+        keys = affine(values, self.key_kernel, jnp.zeros(self.hidden), self.dtype)
+        return _exponential(keys) if decoding else keys
 
     def __call__(
         self,
         states: Float[Array, "rows queries hidden"],
         keys: Float[Array, "rows width hidden"],
         holds_last: Bool[Array, "rows queries width"],
+        decoding: bool,
     ) -> Scores:
-        return jnp.tanh(keys[:, None] + self.query(states)[:, :, None]) @ self.vector
+        queries = self.query(states)[:, :, None]
+        if decoding:
+            falling = self.vector[None, None, None] / (1 + keys[:, None] * _exponential(queries))
+            return self.vector.sum() - 2 * falling.sum(-1)
+        return jnp.tanh(keys[:, None] + queries) @ self.vector
 
 
 class PointerAttention(nn.Module):
@@ -43,7 +57,7 @@ class PointerAttention(nn.Module):
         self.query = Linear(self.hidden, self.dtype)
         self.bonus = Linear(1)
 
-    def keys(self, values: Float[Array, "rows width hidden"]) -> Float[Array, "rows width hidden"]:
+    def keys(self, values: Float[Array, "rows width hidden"], decoding: bool) -> Float[Array, "rows width hidden"]:
         return self.key(values) * 4 / self.hidden**0.5
 
     def __call__(
@@ -51,6 +65,7 @@ class PointerAttention(nn.Module):
         states: Float[Array, "rows queries hidden"],
         keys: Float[Array, "rows width hidden"],
         holds_last: Bool[Array, "rows queries width"],
+        decoding: bool,
     ) -> Scores:
         follows = jnp.roll(holds_last, 1, axis=-1).astype(jnp.float32)
         return self.query(states) @ keys.mT + follows * (4 + self.bonus(states))

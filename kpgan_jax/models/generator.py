@@ -55,7 +55,7 @@ class Generator(nn.Module):
         kept = self._drop(jnp.ones(ids.shape), self.config.word_dropout, train) > 0
         return self.embedding[jnp.where((ids < len(CONTROL_TOKENS)) | (kept & (ids < self.words)), ids, UNK_ID)]
 
-    def _encode(self, sources: Sources, train: bool) -> tuple[Memory, Array]:
+    def _encode(self, sources: Sources, train: bool, decoding: bool = False) -> tuple[Memory, Array]:
         rate = self.config.encoder_dropout
         parts = [self._drop(self._embed(sources.ids, train), rate, train)]
         if self.feature_sizes[0]:
@@ -68,7 +68,7 @@ class Generator(nn.Module):
         forward = self.forward_encoder(inputs, mask, zeros)
         backward = self.backward_encoder(inputs, mask, zeros, reverse=True)
         values = self._drop(jnp.concatenate([forward, backward], axis=-1).swapaxes(0, 1), rate, train)
-        memory = Memory(sources.ids, values, self.attention.keys(values))
+        memory = Memory(sources.ids, values, self.attention.keys(values, decoding))
         return memory, jnp.concatenate([backward[0], forward[-1]], axis=-1)
 
     def _decoder_inputs(self, memory: Memory, last: Array, train: bool) -> Array:
@@ -80,10 +80,10 @@ class Generator(nn.Module):
         return jnp.concatenate([inputs, holds @ memory.values / holds.sum(-1, keepdims=True).clip(1)], axis=-1)
 
     def _read_out(
-        self, memory: Memory, states: Array, inputs: Array, last: Array, train: bool
+        self, memory: Memory, states: Array, inputs: Array, last: Array, train: bool, decoding: bool = False
     ) -> tuple[Array, Array, Array]:
         """The output layer's input, the gate and the attention for several decoder states per row."""
-        scores = self.attention(states, memory.keys, memory.ids[:, None] == last[..., None])
+        scores = self.attention(states, memory.keys, memory.ids[:, None] == last[..., None], decoding)
         attention = nn.softmax(jnp.where(memory.ids[:, None] != PAD_ID, scores, -1e9))
         features = jnp.concatenate([attention @ memory.values, states], axis=-1)
         gate = nn.sigmoid(self.gate(jnp.concatenate([features, inputs], axis=-1)))[..., 0]
@@ -109,7 +109,7 @@ class Generator(nn.Module):
 
     def start(self, sources: Sources, lists: int) -> tuple[Array, tuple[Memory, SourceWords, Array]]:
         """The decoder's first state for `lists` lists per row, and all that `step` reads."""
-        memory, initial = self._encode(sources, train=False)
+        memory, initial = self._encode(sources, train=False, decoding=True)
         kernel = stack_weights(self.output_kernel, self.output_bias, self.dtype, BLOCK)
         return initial[:, None].repeat(lists, axis=1), (memory, SourceWords.of(sources.ids), kernel)
 
@@ -119,5 +119,5 @@ class Generator(nn.Module):
         memory, source, kernel = fixed
         inputs = self._decoder_inputs(memory, last, train=False)
         states = self.decoder.step(inputs, states)
-        hidden, gate, attention = self._read_out(memory, states, inputs, last, train=False)
+        hidden, gate, attention = self._read_out(memory, states, inputs, last, train=False, decoding=True)
         return states, CopyDistribution(output_logits(hidden, kernel), gate, attention, source)
