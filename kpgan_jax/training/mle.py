@@ -52,13 +52,19 @@ def mle_phase(config: Config, generator: Generator, data: PreparedData) -> Phase
         by_f1 = config.mle_criterion == "f1"
         return {"valid_loss": loss} | (validation_f1(config, generator, data.valid, params) if by_f1 else {})
 
+    def badness(scores: Metrics) -> float:
+        if config.mle_criterion == "loss":
+            return scores["valid_loss"]
+        # On few documents F1 stays level for epochs, so the loss breaks ties.
+        return f1_badness(scores) + 1e-9 * scores["valid_loss"]
+
     return Phase(
         "mle",
         schedule,
         optimiser,
         step,
         validate,
-        badness=(lambda scores: scores["valid_loss"]) if config.mle_criterion == "loss" else f1_badness,
+        badness=badness,
         validate_every=config.mle_validate_every,
         patience=config.mle_patience,
         halve_rate_on_miss=True,
