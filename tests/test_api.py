@@ -44,7 +44,12 @@ def test_each_iteration_has_a_checkpoint_and_metrics(trained):
 
 def test_a_moved_model_loads_with_no_flags_to_the_same_predictions(trained, copy):
     assert kpgan_jax.load(copy).predict([PAPER]) == trained[1].predict([PAPER])
-    first, last = (jax.tree.leaves(kpgan_jax.load(copy, iteration).params) for iteration in (0, 2))
+
+
+def test_each_iteration_stores_its_own_generator(toy_settings, tmp_path):
+    # Barely trained, so that sampled and greedy lists differ and the advantages are not zero.
+    rerun(tmp_path, toy_settings, mle_epochs=1, gan_iterations=1)
+    first, last = (jax.tree.leaves(kpgan_jax.load(tmp_path, iteration).params) for iteration in (0, 1))
     assert any(not np.array_equal(*pair) for pair in zip(first, last, strict=True))
 
 
@@ -57,7 +62,7 @@ def test_a_run_resumes_from_an_iteration_to_the_same_bits(trained, copy, toy_set
     shutil.rmtree(copy / "iterations/2")
     rerun(copy, toy_settings)
     jax.tree.map(np.testing.assert_array_equal, *(kpgan_jax.load(path, 2).params for path in (copy, trained[0])))
-    assert (copy / "metrics.jsonl").read_text().count("\n") == (trained[0] / "metrics.jsonl").read_text().count("\n")
+    assert (copy / "metrics.jsonl").read_text() == (trained[0] / "metrics.jsonl").read_text()
 
 
 def test_the_loop_stops_once_generated_lists_score_as_real_ones(trained, toy_settings, tmp_path):
