@@ -74,7 +74,7 @@ class Config:
     d_epochs: float = _setting(5, "Most passes of discriminator training per iteration.", least=0)
     d_batch_size: int = _setting(3, "Documents per discriminator step.", least=1)
     d_learning_rate: float = _setting(2e-5, "AdamW's rate.", least=0)
-    d_weight_decay: float = _setting(0.01, "AdamW's decay, on matrices only.", least=0)
+    d_weight_decay: float = _setting(0.01, "AdamW's decay; on matrices only for discriminator=list.", least=0)
     d_validate_every: int = _setting(500, "Most discriminator steps between validations.", least=1)
     d_patience: int = _setting(2, "Validations in a row without improvement that end the d-steps.", least=1)
     d_valid_docs: int = _setting(200, "Validation documents that the discriminator is checked on.", least=1)

@@ -8,13 +8,12 @@ from typing import Any
 import jax
 import numpy as np
 import optax
-from jaxtyping import Array
 
 from kpgan_jax import devices
 from kpgan_jax.config import Config
 from kpgan_jax.data.batches import round_up
 from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.data.pieces import BertInputs, Passage, WordPieces
+from kpgan_jax.data.pieces import Passage, WordPieces
 from kpgan_jax.data.preparation import PreparedData
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.decoding.steps import Lists
@@ -23,10 +22,11 @@ from kpgan_jax.models.bert import Bert
 from kpgan_jax.models.bert_kernels import round_kernels
 from kpgan_jax.models.discriminator import ListDiscriminator, initial_discriminator
 from kpgan_jax.models.generator import Generator
+from kpgan_jax.training.d_steps import d_phase, d_update
 from kpgan_jax.training.g_steps import Reward
 from kpgan_jax.training.phase import Phase
 from kpgan_jax.training.schedule import Schedule
-from kpgan_jax.training.state import Metrics, TrainState, apply_update
+from kpgan_jax.training.state import Metrics, TrainState
 
 _SCORED_PER_DEVICE = 4
 _STEPS_SAMPLED_AT_ONCE = 256
@@ -52,25 +52,18 @@ class ListCritic:
         self.pieces = WordPieces(bert.tokeniser, min(config.bert_max_tokens, bert.max_tokens))
         is_matrix = partial(jax.tree.map, lambda leaf: leaf.ndim > 1)
         self.optimiser = optax.adamw(config.d_learning_rate, weight_decay=config.d_weight_decay, mask=is_matrix)
-        self._jitted_update = jax.jit(self._update, donate_argnums=0)
+        self._update = d_update(
+            self._module, self.optimiser, lambda scores, inputs: separation(scores, inputs.mask[:, 0] > 0)
+        )
         self._forward = jax.jit(lambda params, inputs: devices.gathered(self._module.apply(params, inputs)))
 
     def initial_params(self) -> Any:
         return devices.replicate(initial_discriminator(self._module, self._bert.weights(), self._config.seed))
 
-    def _update(self, state: TrainState, inputs: BertInputs, seed: Array) -> tuple[TrainState, Metrics]:
-        def loss(params: Any) -> tuple[Array, Metrics]:
-            scores = self._module.apply(params, inputs, train=True, rngs={"dropout": jax.random.key(seed)})
-            metrics = separation(scores, inputs.mask[:, 0] > 0)
-            return metrics["loss"], metrics
-
-        gradient, metrics = jax.grad(loss, has_aux=True)(state.params)
-        return apply_update(self.optimiser, state, gradient), metrics
-
     def step(self, state: TrainState, passages: Sequence[Passage], seed: Any) -> tuple[TrainState, Metrics]:
         """`passages` are real and generated in turn."""
         height = round_up(2 * self._config.d_batch_size, 2 * devices.count())
-        return self._jitted_update(state, devices.shard(self.pieces.pad(passages, height)), seed)
+        return self._update(state, seed, devices.shard(self.pieces.pad(passages, height)))
 
     def score(self, params: Any, passages: Sequence[Passage]) -> dict[Passage, float]:
         """Each distinct passage is read once, among others of its length."""
@@ -109,19 +102,9 @@ class ListCritic:
             pairs = self._real_and_sampled(valid, generator_params, np.arange(len(valid), dtype=np.uint32))
             passages = [passage for pair in pairs for passage in pair]
             scores = self.score(round_kernels(params, self._module.dtype), passages)
-            metrics = separation(np.array([scores[passage] for passage in passages]), np.ones(len(passages), bool))
-            return {f"valid_{name}": float(value) for name, value in metrics.items()}
+            return separation(np.array([scores[passage] for passage in passages]), np.ones(len(passages), bool))
 
-        return Phase(
-            name,
-            schedule,
-            self.optimiser,
-            step,
-            validate,
-            badness=lambda scores: scores["valid_loss"],
-            validate_every=config.d_validate_every,
-            patience=config.d_patience,
-        )
+        return d_phase(config, name, schedule, self.optimiser, step, validate)
 
     def reward(self, params: Any) -> Reward:
         params, train, known = round_kernels(params, self._module.dtype), self._data.train, dict[Passage, float]()

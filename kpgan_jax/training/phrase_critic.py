@@ -14,7 +14,6 @@ from kpgan_jax import devices
 from kpgan_jax.config import Config
 from kpgan_jax.data.batches import round_up
 from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.data.pieces import PhraseInputs
 from kpgan_jax.data.preparation import PreparedData
 from kpgan_jax.decoding.ranking import Candidate
 from kpgan_jax.generation import generate
@@ -23,9 +22,10 @@ from kpgan_jax.models.bert import Bert
 from kpgan_jax.models.discriminator import initial_discriminator
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.text.stems import stem_phrase
+from kpgan_jax.training.d_steps import d_phase, d_update
 from kpgan_jax.training.phase import Phase
 from kpgan_jax.training.schedule import Schedule
-from kpgan_jax.training.state import Metrics, TrainState, apply_update
+from kpgan_jax.training.state import Metrics, TrainState
 from kpgan_jax.training.validation import score_candidates
 
 _TRAINING_SAMPLES = 32
@@ -75,17 +75,11 @@ class PhraseCritic:
         height, last = round_up(config.d_batch_size, devices.count()), max(schedule.steps, 2)
         rate = optax.warmup_cosine_decay_schedule(0, config.d_learning_rate, last // 10, last)
         optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(rate, weight_decay=config.d_weight_decay))
-
-        def update(state: TrainState, inputs: PhraseInputs, is_gold: Array, seed: Array) -> tuple[TrainState, Metrics]:
-            def loss(params: Any) -> tuple[Array, Metrics]:
-                logits = self._judge.module.apply(params, inputs, train=True, rngs={"dropout": jax.random.key(seed)})
-                metrics = phrase_separation(logits, is_gold, inputs.own.any(-1))
-                return metrics["loss"], metrics
-
-            gradient, metrics = jax.grad(loss, has_aux=True)(state.params)
-            return apply_update(optimiser, state, gradient), metrics
-
-        jitted_update = jax.jit(update, donate_argnums=0)
+        update = d_update(
+            self._judge.module,
+            optimiser,
+            lambda logits, inputs, is_gold: phrase_separation(logits, is_gold, inputs.own.any(-1)),
+        )
 
         def step(state: TrainState, number: int) -> tuple[TrainState, Metrics]:
             rows, ranked = schedule.plan(number).rows, self._candidates("train", generator_params)
@@ -93,24 +87,14 @@ class PhraseCritic:
             for index, row in enumerate(rows):
                 is_gold[index, : len(ranked[row])] = _is_gold(train, row, ranked[row][:JUDGED])
             inputs = self._judge.pad([self._judge.hear(train.source_tokens(row), ranked[row]) for row in rows], height)
-            return jitted_update(state, *devices.shard((inputs, is_gold)), schedule.seeds(number, 1)[0])
+            return update(state, schedule.seeds(number, 1)[0], *devices.shard((inputs, is_gold)))
 
         def validate(params: Any) -> Metrics:
             tables, is_gold = self._validation_evidence(params, generator_params, config.d_valid_docs)
             columns = dict(zip(EVIDENCE, np.concatenate(tables).T, strict=True))
-            metrics = phrase_separation(columns["discriminator"].astype(np.float32), is_gold, columns["judged"] > 0)
-            return {f"valid_{name}": float(value) for name, value in metrics.items()}
+            return phrase_separation(columns["discriminator"].astype(np.float32), is_gold, columns["judged"] > 0)
 
-        return Phase(
-            name,
-            schedule,
-            optimiser,
-            step,
-            validate,
-            badness=lambda scores: scores["valid_loss"],
-            validate_every=config.d_validate_every,
-            patience=config.d_patience,
-        )
+        return d_phase(config, name, schedule, optimiser, step, validate)
 
     def joint_scores(self, params: Any, generator_params: Any) -> Metrics:
         """Validation scores with the discriminator in decoding, and the weights that decoding needs."""
