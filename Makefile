@@ -15,7 +15,7 @@ demo: $(READY)
 	$(BIN)/kpgan-predict --model=runs/demo --input=kpgan_jax/sample/test.jsonl
 
 test: $(READY)
-	$(BIN)/pytest --quiet
+	$(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

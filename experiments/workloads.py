@@ -71,19 +71,21 @@ def _epoch(phase: Phase, params: Any) -> Work:
 
 def mle(job: Job) -> Work:
     config, generator, data, params = _catseq(job)
-    return _epoch(mle_phase(config, generator, data), params)
+    return _epoch(mle_phase(config, generator, data, dict), params)
 
 
 def policy_gradient(job: Job) -> Work:
     """Rollouts and update. The reward costs nothing here; `reward` times BERT's."""
     config, generator, data, params = _catseq(job)
-    return _epoch(g_phase(config, generator, data, "g", lambda rows, lists: lists.ids[: len(rows)] % 2), params)
+    return _epoch(
+        g_phase(config, generator, data.train, "g", lambda rows, lists: lists.ids[: len(rows)] % 2, dict), params
+    )
 
 
 def _bert_on_gold(job: Job) -> tuple[ListCritic, Any, list[list[Any]]]:
     """Two passages per document: its keyphrases, and the same less the first."""
     config, generator, data, _ = _catseq(job)
-    critic, train = ListCritic(config, load_bert(find_bert(config.bert)), generator, data), data.train
+    critic, train = ListCritic(config, generator, data, load_bert(find_bert(config.bert))), data.train
     lists = ((train.source_tokens(row), [train.gold(row), train.gold(row)[1:]]) for row in range(len(train)))
     pairs = sorted((critic.pieces.passages(*both) for both in lists), key=lambda pair: pair[0].length)
     return critic, critic.initial_params(), pairs

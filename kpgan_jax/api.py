@@ -1,45 +1,93 @@
 """The Python interface. JAX is imported only by the calls that need it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kpgan_jax.config import Config
+from kpgan_jax.data.documents import Document
+from kpgan_jax.data.fields import Columns
 from kpgan_jax.data.locations import locate
 from kpgan_jax.data.readers import read_documents
 from kpgan_jax.errors import KpganError, require_at_least, require_choice
 from kpgan_jax.evaluation.predictions import read_predictions
 from kpgan_jax.evaluation.protocols import PROTOCOLS
-from kpgan_jax.evaluation.report import Report, build_report
+from kpgan_jax.evaluation.report import Report, ScoredSet, build_report, score_set
+from kpgan_jax.recipes import RECIPES, for_fine_tuning, override
 from kpgan_jax.tuning import tune_process
 
 if TYPE_CHECKING:
     from kpgan_jax.prediction import Model
 
 Paths = str | Path | Sequence[str | Path]
+_DRAWS = 2000
+
+
+def recipe(name: str | None = None, **overrides: Any) -> Config:
+    """The named recipe's configuration, with any setting overridden.
+
+    With no name it is `default`, or with `init_from` that model's own settings, adapted to fine-tuning.
+    """
+    if name is None and overrides.get("init_from"):
+        tune_process()
+        from kpgan_jax.storage.models import open_model
+
+        return override(for_fine_tuning(open_model(overrides["init_from"]).config), overrides)
+    require_choice("recipe", name or "default", RECIPES)
+    return override(RECIPES[name or "default"], overrides)
+
+
+def fit(config: Config) -> Path:
+    """Trains in `config.workdir`, or resumes there, and returns that folder."""
+    tune_process()
+    from kpgan_jax.training import gan
+
+    return gan.train(config).path
 
 
 def train(config: Config) -> "Model":
     """Trains in `config.workdir`, or resumes there, and returns the best iteration's model."""
-    tune_process()
-    from kpgan_jax.training import gan
-
-    return load(gan.train(config).path)
+    return load(fit(config))
 
 
-def load(model: str | Path | None = None, iteration: int | None = None) -> "Model":
-    """A workdir's best iteration on validation F1, or the one named."""
-    if model is None or model == "bundled":
-        raise KpganError("this release bundles no model: train one with kpgan-train and name its workdir as the model")
+def load(model: str | Path | None = None, iteration: int | None = None, rescore: bool = True) -> "Model":
+    """The bundled model, an exported one, or a workdir's best iteration on validation F1 unless one is named.
+
+    Without `rescore`, a per-phrase discriminator is left out of decoding.
+    """
     tune_process()
     from kpgan_jax.prediction import load_model
 
-    return load_model(model, iteration)
+    return load_model(model, iteration, rescore)
+
+
+def export(
+    model: str | Path, output: str | Path, iteration: int | None = None, rescore: bool = True, quantise: bool = False
+) -> None:
+    """Writes a new, self-contained folder that `load` opens. `quantise` stores large matrices in 8 bits."""
+    if (folder := Path(output).expanduser()).exists():
+        raise KpganError(f"{output} exists already; name a new folder")
+    tune_process()
+    from kpgan_jax.prediction import export_model
+
+    export_model(model, folder, iteration, rescore, quantise)
+
+
+def read(data: str | Path, split: str = "test", **columns: str) -> Iterator[Document]:
+    """The documents of any DATA, for a model's `predict` or `stream`. `columns` are as for `evaluate`."""
+    return read_documents(locate(os.fspath(data), split), Columns(**columns))
 
 
 def _names(paths: Paths) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+
+
+def _require_files(role: str, predictions: Paths | None, sets: int, *others: object) -> None:
+    if predictions is not None and any(other is not None for other in others):
+        raise KpganError(f"{role} cannot be combined with that system's model, iteration or decoding")
+    if predictions is not None and len(_names(predictions)) != sets:
+        raise KpganError(f"{role}: give one prediction file per data set; got {len(_names(predictions))} for {sets}")
 
 
 def evaluate(
@@ -47,30 +95,49 @@ def evaluate(
     model: "Model | str | Path | None" = None,
     *,
     iteration: int | None = None,
+    rescore: bool = True,
     predictions: Paths | None = None,
     protocol: str = "chan",
     gold_stemmed: bool | None = None,
     top_k: int | None = None,
     decoding: str | None = None,
+    baseline: "Model | str | Path | None" = None,
+    baseline_iteration: int | None = None,
+    baseline_predictions: Paths | None = None,
+    bootstrap: int | None = None,
+    mean: bool = False,
+    **columns: str,
 ) -> list[Report]:
-    """One report per data set, for a model or for one prediction file per data set."""
+    """One report per data set, and with `mean` one of their mean, for a model or for a prediction file per data set.
+
+    `bootstrap` draws add confidence intervals. A baseline adds paired tests; `baseline_iteration` alone names another
+    iteration of `model`. `columns` are `id_column`, `title_column`, `abstract_column`, `keyphrase_column`,
+    `keyphrase_separator` and `encoding`.
+    """
     require_choice("protocol", protocol, PROTOCOLS)
     require_at_least("top_k", top_k, 1)
+    require_at_least("bootstrap", bootstrap, 100)
     names = _names(data)
-    if predictions is not None and (model, iteration, decoding) != (None, None, None):
-        raise KpganError("predictions cannot be combined with model, iteration or decoding")
-    if predictions is not None and len(_names(predictions)) != len(names):
-        raise KpganError(f"give one prediction file per data set; got {len(_names(predictions))} for {len(names)}")
-    sets = [list(read_documents(locate(name, "test"))) for name in names]
-    outputs: list[Sequence[Sequence[str]]] = []
-    if predictions is not None:
-        outputs += map(read_predictions, _names(predictions), sets)
-    else:
-        loaded = load(model, iteration) if isinstance(model, str | Path | None) else model
-        for documents in sets:
-            results = loaded.stream(documents, top_k, decoding)
-            outputs.append([[phrase.text for phrase in result.keyphrases] for _, result in results])
-    return [
-        build_report(name, documents, output, PROTOCOLS[protocol], gold_stemmed, top_k)
-        for name, documents, output in zip(names, sets, outputs, strict=True)
-    ]
+    _require_files("predictions", predictions, len(names), model, iteration, decoding)
+    _require_files("baseline_predictions", baseline_predictions, len(names), baseline, baseline_iteration)
+    if baseline is None and baseline_iteration is not None:
+        if not isinstance(baseline := model, str | Path):
+            raise KpganError("baseline_iteration needs a workdir, as baseline or as model")
+    sets = [list(read(name, **columns)) for name in names]
+
+    def score_system(system: Any, number: int | None, files: Paths | None) -> list[ScoredSet]:
+        outputs: Iterable[Sequence[Sequence[str]]]
+        if files is not None:
+            outputs = map(read_predictions, _names(files), sets)
+        else:
+            loaded = load(system, number, rescore) if isinstance(system, str | Path | None) else system
+            results = (loaded.predict(documents, top_k, decoding) for documents in sets)
+            outputs = ([[phrase.text for phrase in result.keyphrases] for result in found] for found in results)
+        options = PROTOCOLS[protocol], gold_stemmed, top_k
+        return [score_set(*parts, *options) for parts in zip(names, sets, outputs, strict=True)]
+
+    ours, compares = score_system(model, iteration, predictions), (baseline, baseline_predictions) != (None, None)
+    theirs = score_system(baseline, baseline_iteration, baseline_predictions) if compares else []
+    groups = [slice(index, index + 1) for index in range(len(names))] + [slice(None)] * (mean and len(names) > 1)
+    draws = bootstrap or _DRAWS * compares
+    return [build_report(ours[group], theirs[group], PROTOCOLS[protocol], draws) for group in groups]

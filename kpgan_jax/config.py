@@ -1,15 +1,17 @@
-"""Every setting of a run. The defaults are the published values; recipes name departures from them."""
+"""Every setting of a run. The defaults are the published values; recipes.py names departures from them."""
 
 import dataclasses
 import math
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from kpgan_jax.errors import KpganError, require_at_least, require_choice
 
 DECODINGS = ("greedy", "sample", "beam", "consensus")
+DISCRIMINATORS = ("list", "phrase", "hierarchical", "2rf1")
+# Where files lie may change; what they hold is compared through the data's fingerprint.
+LOCATIONS = ("workdir", "train", "valid", "test", "unlabelled")
 PRECISIONS = ("auto", "float32", "bfloat16")
 
 
@@ -23,13 +25,21 @@ class Config:
 
     workdir: str = _setting("", "Folder for checkpoints and metrics. The same command resumes there.")
     seed: int = _setting(9527, "Seed of the subset, the weights, batches and all sampling.", least=0, below=2**31)
-    init_from: str | None = _setting(None, "A workdir whose best generator and vocabulary to start from.")
+    init_from: str | None = _setting(None, "A MODEL whose generator and vocabulary to start from.")
     precision: str = _setting("auto", "Operands of large products; auto is bfloat16 where faster.", choices=PRECISIONS)
 
     train: str | None = _setting(None, "Training DATA. The embedded sample if not given.")
     valid: str | None = _setting(None, "Validation DATA. A tenth of the training data if not given.")
     test: str | None = _setting(None, "DATA[,DATA] whose duplicates must not be trained on. Used for nothing else.")
+    unlabelled: str | None = _setting(None, "DATA that needs no keyphrases, to take the g-steps on.")
+    id_column: str | None = _setting(None, "The field of a record's id, if its name is not a usual one.")
+    title_column: str | None = _setting(None, "The field of a record's title.")
+    abstract_column: str | None = _setting(None, "The field of a record's abstract or text.")
+    keyphrase_column: str | None = _setting(None, "The field of a record's keyphrases.")
+    keyphrase_separator: str | None = _setting(None, "What stands between keyphrases in one string, if unusual.")
+    encoding: str | None = _setting(None, "Of text files, if not UTF-8, UTF-16 with a BOM or Windows-1252.")
     max_train_docs: int | None = _setting(None, "Train on a seeded subset of this size.", least=1)
+    max_unlabelled_docs: int | None = _setting(None, "Use a seeded subset of the unlabelled documents.", least=1)
     max_valid_docs: int = _setting(2000, "Validate on at most this many documents.", least=1)
     remove_duplicates: bool = _setting(True, "Drop training documents that duplicate another document.")
     max_source_tokens: int = _setting(400, "Drop longer training documents.", least=1)
@@ -40,12 +50,22 @@ class Config:
     min_output_count: int = _setting(0, "Words that keyphrases hold fewer times can only be copied.", least=0)
     source_spelling: bool = _setting(False, "Train on present phrases in the source's own word forms.")
     separate_absent: bool = _setting(False, "Put <peos> between the present and the absent phrases of a target.")
+    guess_titles: bool = _setting(False, "Take the first line or sentence of a text with no title as its title.")
+    lone_phrases: bool = _setting(False, "Learn and decode each keyphrase alone, rather than whole lists.")
+    min_lexicon_count: int = _setting(1, "Counts and neighbours ignore what fewer documents hold.", least=1)
+    neighbour_terms: int = _setting(0, "Stems kept of each document, to propose similar ones' keyphrases.", least=0)
 
     embedding_size: int = _setting(100, "Width of word embeddings.", least=1)
     encoder_size: int = _setting(150, "Width of each encoder direction. The decoder has twice that.", least=1)
+    encoder_layers: int = _setting(1, "BiGRU layers. An upper one also reads a word's other occurrences.", least=1)
+    title_encoder: bool = _setting(False, "catSeqTG's title-guided encoder.")
+    target_encoder: bool = _setting(False, "catSeqD's target encoder, with its orthogonality and coverage losses.")
+    coverage: bool = _setting(False, "Attention reads how much each position has had, as in catSeqCorr.")
+    review: bool = _setting(False, "The output layer reads the decoder's earlier states, as in catSeqCorr.")
     dropout: float = _setting(0.1, "Dropout before the output layer.", least=0, below=1)
     encoder_dropout: float = _setting(0.0, "Dropout on the encoder's inputs and states.", least=0, below=1)
     word_dropout: float = _setting(0.0, "The share of input words read as <unk> in training.", least=0, below=1)
+    phrase_dropout: float = _setting(0.0, "The share of sources that hide some present phrases.", least=0, below=1)
     pointer_attention: bool = _setting(False, "Dot-product attention that follows the word just copied.")
     lexical_features: bool = _setting(False, "Give the encoder each word's position, counts and keyphrase rate.")
     context_layers: int = _setting(0, "Give the encoder the states of this many frozen BERT layers.", least=0)
@@ -53,7 +73,7 @@ class Config:
 
     decoding: str = _setting("greedy", "How the model decodes unless told otherwise.", choices=DECODINGS)
     max_length: int = _setting(60, "Most tokens in a generated list.", least=1)
-    beam_size: int = _setting(10, "Lists kept by beam search.", least=1)
+    beam_size: int = _setting(10, "Lists, or prefixes of lone phrases, kept by beam search.", least=1)
     consensus_samples: int = _setting(64, "Lists drawn by consensus decoding.", least=1)
 
     clip_norm: float = _setting(1.0, "Largest global norm of a generator gradient.", least=0)
@@ -68,12 +88,16 @@ class Config:
     gan_iterations: int = _setting(0, "Most GAN iterations.", least=0)
     gan_stop_margin: float = _setting(0.05, "Stop once real lists outscore generated ones by less than this.")
 
-    discriminator: str = _setting("list", "BERT rewards lists, or rescores phrases.", choices=("list", "phrase"))
+    discriminator: str = _setting("list", "What rewards the generator.", choices=DISCRIMINATORS)
+    rescore: bool = _setting(True, "With discriminator=phrase, also rank predictions by it, which needs its BERT.")
+    d_lists_phrases: bool = _setting(True, "With discriminator=phrase, BERT reads the candidates after the document.")
+    d_frozen_layers: int = _setting(0, "With discriminator=phrase, the lowest BERT layers to leave alone.", least=0)
+    d_embedding_size: int = _setting(200, "With discriminator=hierarchical, the width of its embeddings.", least=1)
     bert: str = _setting("google-bert/bert-base-uncased", "The discriminator's BERT: a Hub id or a folder.")
     bert_max_tokens: int = _setting(384, "Most word pieces that BERT reads.", least=8)
     d_epochs: float = _setting(5, "Most passes of discriminator training per iteration.", least=0)
     d_batch_size: int = _setting(3, "Documents per discriminator step.", least=1)
-    d_learning_rate: float = _setting(2e-5, "AdamW's rate.", least=0)
+    d_learning_rate: float = _setting(2e-5, "The discriminator's rate.", least=0)
     d_weight_decay: float = _setting(0.01, "AdamW's decay; on matrices only for discriminator=list.", least=0)
     d_validate_every: int = _setting(500, "Most discriminator steps between validations.", least=1)
     d_patience: int = _setting(2, "Validations in a row without improvement that end the d-steps.", least=1)
@@ -81,7 +105,10 @@ class Config:
 
     g_epochs: float = _setting(20, "Most passes of policy-gradient training per iteration.", least=0)
     g_batch_size: int = _setting(32, "Documents per policy-gradient step.", least=1)
-    g_learning_rate: float = _setting(5e-5, "Adam's rate for the policy gradient.", least=0)
+    g_samples: int = _setting(1, "Sampled rollouts per document; above 1 only for lone phrases.", least=1)
+    g_optimiser: str = _setting("adam", "What follows the policy gradient.", choices=("adam", "adagrad"))
+    g_learning_rate: float = _setting(5e-5, "Its rate.", least=0)
+    g_averaging: float = _setting(0.0, "As mle_averaging, for the policy gradient.", least=0, below=1)
     g_validate_every: int = _setting(400, "Most policy-gradient steps between validations.", least=1)
     g_patience: int = _setting(4, "Validations in a row without improvement that end the g-steps.", least=1)
 
@@ -92,10 +119,45 @@ class Config:
                 object.__setattr__(self, field.name, os.fspath(value))
             else:
                 _check(field, value)
-        if self.gan_iterations and self.discriminator == "phrase" and self.decoding != "consensus":
-            raise KpganError("discriminator=phrase rescores consensus candidates, so it needs decoding=consensus")
-        if self.gan_iterations and self.discriminator == "phrase" and self.g_epochs:
-            raise KpganError("discriminator=phrase gives no reward, so it needs g_epochs=0")
+        for is_broken, message in self._conflicts():
+            if is_broken:
+                raise KpganError(message)
+
+    def _conflicts(self) -> list[tuple[Any, str]]:
+        critic, lone = self.discriminator if self.gan_iterations else None, self.lone_phrases
+        on_lists = self.separate_absent or self.target_encoder or self.coverage or self.review
+        return [
+            (
+                critic == "phrase" and not self.is_calibrated,
+                "discriminator=phrase needs lone_phrases or decoding=consensus",
+            ),
+            (
+                critic == "phrase" and self.g_epochs and not lone,
+                "discriminator=phrase needs g_epochs=0 or lone_phrases",
+            ),
+            (
+                critic not in (None, "phrase") and lone,
+                f"discriminator={critic} rewards lists, so it needs nolone_phrases",
+            ),
+            (critic == "2rf1" and not self.separate_absent, "discriminator=2rf1 needs separate_absent"),
+            (
+                self.unlabelled and (critic in (None, "2rf1") or not self.g_epochs),
+                "unlabelled needs g-steps against a discriminator",
+            ),
+            (critic and self.g_epochs and self.g_samples > 1 and not lone, "g_samples above 1 needs lone_phrases"),
+            (lone and on_lists, "lone_phrases excludes separate_absent, target_encoder, coverage and review"),
+            (self.g_averaging and self.g_optimiser != "adam", "g_averaging needs g_optimiser=adam"),
+            (self.coverage and self.pointer_attention, "coverage excludes pointer_attention"),
+        ]
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether decoding gives a long ranking to choose from, rather than one list."""
+        return self.lone_phrases or self.decoding == "consensus"
+
+    @property
+    def needs_bert(self) -> bool:
+        return self.discriminator in ("list", "phrase")
 
     def architecture(self) -> "Architecture":
         return Architecture(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Architecture)})
@@ -107,6 +169,12 @@ class Architecture:
 
     embedding_size: int
     encoder_size: int
+    encoder_layers: int
+    lone_phrases: bool
+    title_encoder: bool
+    target_encoder: bool
+    coverage: bool
+    review: bool
     pointer_attention: bool
     lexical_features: bool
     context_layers: int
@@ -134,45 +202,3 @@ def _check(field: dataclasses.Field[Any], value: Any) -> None:
         require_at_least(field.name, value, field.metadata["least"])
     if "below" in field.metadata and value >= field.metadata["below"]:
         raise KpganError(f"{field.name} must be below {field.metadata['below']}; got {value}")
-
-
-RECIPES: Mapping[str, Config] = {
-    "default": Config(
-        max_source_tokens=1000,
-        max_phrases=30,
-        min_word_count=5,
-        min_output_count=2,
-        source_spelling=True,
-        embedding_size=64,
-        encoder_size=96,
-        dropout=0.3,
-        encoder_dropout=0.3,
-        word_dropout=0.2,
-        pointer_attention=True,
-        lexical_features=True,
-        context_layers=9,
-        decoding="consensus",
-        mle_averaging=0.995,
-        mle_criterion="loss",
-        mle_patience=2,
-        gan_iterations=1,
-        discriminator="phrase",
-        bert="sentence-transformers/all-MiniLM-L6-v2",
-        d_epochs=2,
-        d_batch_size=4,
-        d_learning_rate=8e-5,
-        d_validate_every=4000,
-        d_valid_docs=300,
-        g_epochs=0,
-    ),
-    "catseq": Config(),
-    "lancioni": Config(max_train_docs=2000, separate_absent=True, gan_iterations=2),
-}
-
-
-def recipe(name: str = "default", **overrides: Any) -> Config:
-    """The named recipe's configuration, with any setting overridden."""
-    require_choice("recipe", name, RECIPES)
-    if unknown := sorted(overrides.keys() - {field.name for field in dataclasses.fields(Config)}):
-        raise KpganError(f"no such setting: {', '.join(unknown)}")
-    return dataclasses.replace(RECIPES[name], **overrides)

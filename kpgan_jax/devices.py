@@ -1,5 +1,8 @@
 """The hardware: one `data` mesh axis over all devices of all hosts, the operand type and the compilation cache."""
 
+import os
+import platform
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +39,23 @@ def count() -> int:
     return int(_mesh().size)
 
 
+def coarseness() -> int:
+    """How much larger batches and the steps between shapes are than on a CPU, where padding costs more."""
+    return 1 if jax.default_backend() == "cpu" else 8
+
+
+def describe() -> str:
+    kind, cpu = jax.devices()[0].device_kind, re.search(r"model name\s*: (.*)", _cpu_information())
+    return (
+        f"{count()} x {kind}" if kind != "cpu" else f"{os.cpu_count()} cores, {cpu[1] if cpu else platform.machine()}"
+    )
+
+
+def _cpu_information() -> str:
+    path = Path("/proc/cpuinfo")
+    return path.read_text() if path.exists() else ""
+
+
 def everywhere() -> NamedSharding:
     return NamedSharding(_mesh(), PartitionSpec())
 
@@ -65,8 +85,8 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
-def leader_says(decision: bool) -> bool:
-    return bool(multihost_utils.broadcast_one_to_all(np.int32(decision))) if jax.process_count() > 1 else decision
+def any_host_says(decision: bool) -> bool:
+    return bool(multihost_utils.process_allgather(np.int32(decision)).any()) if jax.process_count() > 1 else decision
 
 
 def wait_for_hosts() -> None:
@@ -81,8 +101,7 @@ def operand_type(precision: str) -> str:
         return precision
     device: Any = jax.devices()[0]
     if device.platform == "cpu":
-        cpu = Path("/proc/cpuinfo")
-        native = cpu.exists() and "avx512_bf16" in cpu.read_text()
+        native = "avx512_bf16" in _cpu_information()
     else:
         major = str(getattr(device, "compute_capability", "")).partition(".")[0]
         native = device.platform == "tpu" or (major.isdecimal() and int(major) >= 8)

@@ -15,3 +15,8 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 def require_at_least(name: str, value: float | None, minimum: float) -> None:
     if value is not None and not value >= minimum:
         raise KpganError(f"{name} must be at least {minimum}; got {value}")
+
+
+def first_line(error: BaseException) -> str:
+    """Of another library's error, whose message can run to pages."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]

@@ -1,6 +1,6 @@
 """Joins the generator to the searches: jitted on batches, and then over a whole corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -17,13 +17,17 @@ from kpgan_jax.data.corpus import PAD_ID, Corpus
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.decoding.beam import beam_search
-from kpgan_jax.decoding.ranking import Candidate, by_consensus, in_output_order
+from kpgan_jax.decoding.phrases import Phrases, search_phrases
+from kpgan_jax.decoding.ranking import Ranked, by_consensus, by_probability, in_output_order
 from kpgan_jax.decoding.rollouts import roll_out
 from kpgan_jax.decoding.steps import Lists, Step
 from kpgan_jax.models.generator import Generator
 
 _LISTS_PER_BATCH = 256
 _MOST_DOCUMENTS_PER_BATCH = 64
+_BRANCHES = 4  # next words tried after each prefix of a lone phrase
+_GREEDY_PHRASES = 8
+_PHRASES_PER_BEAM = 3
 
 
 def build_generator(config: Config, vocabulary: Vocabulary, feature_sizes: tuple[int, int] = (0, 0)) -> Generator:
@@ -34,13 +38,13 @@ def build_generator(config: Config, vocabulary: Vocabulary, feature_sizes: tuple
 @partial(jax.jit, static_argnames="generator")
 def initial_generator(generator: Generator, seed: int) -> Any:
     ids = np.ones((1, TILE), np.int32)
-    sources = Sources(ids, *(np.zeros((1, TILE, size), np.float16) for size in generator.feature_sizes))
-    batch = jax.tree.map(jnp.asarray, (sources, tile_targets(ids, np.array([TILE]), 1)))
-    return devices.gathered(generator.init(jax.random.key(seed), *batch))
+    lexical, contextual = (np.zeros((1, TILE, size), np.float16) for size in generator.feature_sizes)
+    batch = Sources(ids, lexical, contextual, ids[:, 0]), tile_targets(ids, np.array([TILE]), 1)
+    return devices.gathered(generator.init(jax.random.key(seed), *jax.tree.map(jnp.asarray, batch), mutable="params"))
 
 
-def _start(generator: Generator, params: Any, sources: Sources, lists: int) -> tuple[Step, Any, Array]:
-    state, fixed = generator.apply(params, sources, lists, method=Generator.start)
+def _start(generator: Generator, params: Any, sources: Sources, lists: int, steps: int) -> tuple[Step, Any, Array]:
+    state, fixed = generator.apply(params, sources, lists, steps, method=Generator.start)
     step: Any = partial(generator.apply, params, fixed, method=Generator.step)
     return step, state, sources.ids[:, 0] != PAD_ID
 
@@ -51,46 +55,82 @@ def rollouts(
 ) -> Lists:
     """Each row samples from its own seed, so that neither batch mates nor devices change its lists."""
     uniforms = jax.vmap(lambda seed: jax.random.uniform(jax.random.key(seed), (steps, samples, 2)))(seeds)
-    return devices.gathered(roll_out(*_start(generator, params, sources, samples + greedy), uniforms, greedy))
+    start = _start(generator, params, sources, samples + greedy, steps)
+    return devices.gathered(roll_out(*start, generator.opening, uniforms, greedy))
 
 
 @partial(jax.jit, static_argnames=("generator", "steps", "size"))
 def beams(generator: Generator, params: Any, sources: Sources, steps: int, size: int) -> Lists:
-    return devices.gathered(beam_search(*_start(generator, params, sources, size), size, steps))
+    return devices.gathered(beam_search(*_start(generator, params, sources, size, steps), size, steps))
+
+
+@partial(jax.jit, static_argnames=("generator", "words", "size", "branches"))
+def phrase_beams(generator: Generator, params: Any, sources: Sources, words: int, size: int, branches: int) -> Phrases:
+    step, state, _ = _start(generator, params, sources, 1, words + 1)
+    return devices.gathered(search_phrases(step, state, size, branches, words, _PHRASES_PER_BEAM * size))
+
+
+def _by_row(corpus: Corpus, lists: int, decode: Callable[[Ints, Sources], Any]) -> Iterator[tuple[int, Any]]:
+    """Each row of the corpus with its part of what `decode` gives for a batch, in no set order."""
+
+    def run(rows: Ints, shape: tuple[int, int]) -> Any:
+        sources = pad_sources(corpus, rows, (round_up(shape[0], devices.count()), shape[1]))
+        return jax.device_get(decode(rows, devices.shard(sources)))
+
+    batch_size = min(max(_LISTS_PER_BATCH // lists, 1), _MOST_DOCUMENTS_PER_BATCH) * devices.coarseness()
+    plans = list(plan_decoding(corpus.sources.lengths, batch_size, devices.coarseness()))
+    # Two batches at once fill the gaps in each other's work. Several devices must all get their work in one order.
+    with ThreadPoolExecutor(2 if devices.count() == 1 else 1) as pool:
+        for (rows, _), batch in zip(plans, pool.map(lambda plan: run(*plan), plans), strict=True):
+            for index, row in enumerate(rows.tolist()):
+                yield row, batch._make(values[index] for values in batch)
 
 
 def generate_lists(
     generator: Generator, params: Any, corpus: Corpus, config: Config, seeds: Ints | None = None
 ) -> Iterator[tuple[int, Lists]]:
-    """Each row of the corpus with its lists under `config.decoding`, in no set order."""
+    """Each row of the corpus with its lists under `config.decoding`."""
     lists = {"beam": config.beam_size, "consensus": config.consensus_samples}.get(config.decoding, 1)
     greedy = config.decoding == "greedy"
 
-    def decode(rows: Ints, shape: tuple[int, int]) -> Lists:
-        height = round_up(shape[0], devices.count())
-        sources = devices.shard(pad_sources(corpus, rows, (height, shape[1])))
+    def decode(rows: Ints, sources: Sources) -> Lists:
         if config.decoding == "beam":
             return beams(generator, params, sources, config.max_length, lists)
-        row_seeds = np.zeros(height, np.uint32) if seeds is None else np.resize(seeds[rows], height)
+        row_seeds = np.resize(np.uint32(0) if seeds is None else seeds[rows], len(sources.ids))
         return rollouts(generator, params, sources, devices.shard(row_seeds), config.max_length, lists - greedy, greedy)
 
-    batch_size = min(max(_LISTS_PER_BATCH // lists, 1), _MOST_DOCUMENTS_PER_BATCH)
-    plans = list(plan_decoding(corpus.sources.lengths, batch_size))
-    # Two batches at once fill the gaps in each other's work. Several devices must all get their work in one order.
-    with ThreadPoolExecutor(2 if devices.count() == 1 else 1) as pool:
-        for (rows, _), batch in zip(plans, pool.map(lambda plan: jax.device_get(decode(*plan)), plans), strict=True):
-            for index, row in enumerate(rows.tolist()):
-                yield row, batch.of_row(index)
+    return _by_row(corpus, lists, decode)
 
 
-def generate(
-    generator: Generator, params: Any, corpus: Corpus, config: Config, all_beams: bool = False
-) -> list[list[Candidate]]:
-    """Each document's keyphrases. Consensus gives all that it found, for the caller to cut."""
-    results: list[list[Candidate]] = [[] for _ in range(len(corpus))]
-    for row, lists in generate_lists(generator, params, corpus, config):
-        if config.decoding == "consensus":
-            results[row] = by_consensus(corpus, lists)
-        else:
-            results[row] = in_output_order(corpus, lists, len(lists.lengths) if all_beams else 1)
-    return results
+def _generate_phrases(
+    generator: Generator, params: Any, corpus: Corpus, config: Config, wanted: int
+) -> Iterator[tuple[int, Phrases]]:
+    words = config.max_phrase_tokens
+    size = {"greedy": _GREEDY_PHRASES, "consensus": config.consensus_samples}.get(config.decoding, config.beam_size)
+    size *= -(-wanted // (2 * size)) or 1
+
+    def decode(rows: Ints, sources: Sources) -> Phrases:
+        if config.decoding in ("beam", "greedy"):
+            return phrase_beams(generator, params, sources, words, size, _BRANCHES if config.decoding == "beam" else 1)
+        seeds = devices.shard(np.zeros(len(sources.ids), np.uint32))
+        return Phrases.of_lists(rollouts(generator, params, sources, seeds, words + 1, size, False))
+
+    return _by_row(corpus, size, decode)
+
+
+def generate(generator: Generator, params: Any, corpus: Corpus, config: Config, wanted: int = 0) -> Ranked:
+    """Each document's candidates, searched for more widely if at least `wanted` are needed.
+
+    Those of consensus and of lone phrases are all that were found, for the caller to choose from.
+    """
+    if config.lone_phrases:
+        phrases = _generate_phrases(generator, params, corpus, config, wanted)
+        results = {row: by_probability(corpus, found) for row, found in phrases}
+    elif config.decoding == "consensus":
+        results = {row: by_consensus(corpus, lists) for row, lists in generate_lists(generator, params, corpus, config)}
+    else:
+        results = {
+            row: in_output_order(corpus, lists, len(lists.lengths) if wanted else 1)
+            for row, lists in generate_lists(generator, params, corpus, config)
+        }
+    return [results[row] for row in range(len(corpus))]

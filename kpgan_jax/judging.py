@@ -1,115 +1,104 @@
-"""Rescores the generator's candidates with the per-phrase discriminator.
-
-A logistic regression, fitted on validation documents, joins the discriminator's logit with the generator's share into
-the probability that a candidate is a keyphrase.
-"""
+"""Has the per-phrase discriminator give its opinion of the generator's leading candidates."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
 from kpgan_jax import devices
 from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.pieces import Passage, PhraseInputs, WordPieces
-from kpgan_jax.decoding.ranking import Candidate
+from kpgan_jax.decoding.ranking import Candidate, Ranked
 from kpgan_jax.models.bert import Bert
+from kpgan_jax.models.bert_kernels import round_kernels
 from kpgan_jax.models.discriminator import PhraseDiscriminator
+from kpgan_jax.reading import read_passages
 from kpgan_jax.text.phrases import StemmedSource
 
-Ranked = Sequence[Sequence[Candidate]]
-
-JUDGED = 24  # candidates per document
-EVIDENCE = ("share", "discriminator", "present", "present_discriminator", "one_word", "judged", "bias")
-WEIGHTS = tuple(f"weight_{name}" for name in EVIDENCE)  # as a checkpoint names them
-_DOCUMENTS_PER_DEVICE = 8
-_RIDGE = 1.0
+JUDGED = 32  # candidates per document
+_LISTED = 24
 
 
 class Hearing(NamedTuple):
-    """A document and its leading candidates, as BERT reads them."""
+    """A document and the candidates to judge, as BERT reads them."""
 
     passage: Passage
-    ranks: list[int]  # of the candidates, in the order in which they are read
-    own: list[range]  # each one's pieces
-    occurrences: list[list[range]]  # and the pieces of its occurrences in the document
+    ranks: list[int]  # of the candidates that are judged
+    occurrences: list[list[range]]  # the pieces of each one's occurrences in the document
+    own: list[range]  # and its pieces in the list after the document, if there is one
 
 
 class PhraseJudge:
     def __init__(self, config: Config, bert: Bert) -> None:
-        self.module = PhraseDiscriminator(bert.module, devices.operand_type(config.precision))
-        self._pieces = WordPieces(bert.tokeniser, min(config.bert_max_tokens, bert.max_tokens))
+        self._listed = config.d_lists_phrases
+        self.module = PhraseDiscriminator(bert.module, devices.operand_type(config.precision), self._listed)
+        self._pieces = WordPieces(bert.tokeniser, min(config.bert_max_tokens, bert.max_tokens), devices.coarseness())
         self._forward = jax.jit(lambda params, inputs: devices.gathered(self.module.apply(params, inputs)))
 
-    def hear(self, source: Sequence[str], candidates: Sequence[Candidate]) -> Hearing:
-        sizes = [sum(len(self._pieces.of_word(word)) for word in item.tokens) for item in candidates[:JUDGED]]
+    def _list(self, source: Sequence[str], candidates: Sequence[Candidate]) -> tuple[Passage, list[int], list[range]]:
+        sizes = [sum(len(self._pieces.of_word(word)) for word in item.tokens) for item in candidates[:_LISTED]]
         fitting = int((np.cumsum(np.add(sizes, 1)) <= self._pieces.max_tokens // 2).sum())
         # The order hides the generator's ranking, which on training documents gives the labels away.
         ranks = sorted(range(fitting), key=lambda rank: zlib.crc32(candidates[rank].stems.encode()))
         (passage,) = self._pieces.passages(source, [[candidates[rank].tokens for rank in ranks]])
-        offsets = np.cumsum([1, *(len(self._pieces.of_word(word)) for word in source)])
-        offsets, stemmed = offsets.clip(max=len(passage.document) - 1), StemmedSource(source)
-        hearing, start = Hearing(passage, ranks, [], []), len(passage.document)
+        own, start = [], len(passage.document)
         for rank in ranks:
-            tokens, stems, _ = candidates[rank]
-            hearing.own.append(range(start, start + sizes[rank]))
-            places = [range(offsets[at], offsets[at + len(tokens)]) for at in stemmed.occurrences(stems)]
-            hearing.occurrences.append(places)
+            own.append(range(start, start + sizes[rank]))
             start += sizes[rank] + len(self._pieces.of_word(";"))
-        return hearing
+        return passage, ranks, own
+
+    def hear(self, source: Sequence[str], candidates: Sequence[Candidate]) -> Hearing:
+        stemmed = StemmedSource(source)
+        if self._listed:
+            passage, ranks, own = self._list(source, candidates)
+        else:
+            passage, own = self._pieces.alone(source), []
+            ranks = [rank for rank, item in enumerate(candidates) if item.stems in stemmed][:JUDGED]
+        offsets = np.cumsum([1, *(len(self._pieces.of_word(word)) for word in source)])
+        edges = offsets.clip(max=len(passage.document) - 1).tolist()
+        places = (
+            [range(edges[at], edges[at + len(item.tokens)]) for at in stemmed.occurrences(item.stems)]
+            for item in map(candidates.__getitem__, ranks)
+        )
+        occurrences = [list(filter(None, spans)) for spans in places]
+        if not self._listed:  # a phrase beyond the pieces that BERT reads cannot be judged
+            ranks = [rank for rank, spans in zip(ranks, occurrences, strict=True) if spans]
+            occurrences = list(filter(None, occurrences))
+        return Hearing(passage, ranks, occurrences, own)
 
     def pad(self, hearings: Sequence[Hearing], height: int) -> PhraseInputs:
         inputs = self._pieces.pad([hearing.passage for hearing in hearings], height)
-        own, occurrences = np.zeros((2, height, JUDGED, inputs.ids.shape[1]), np.float32)
+        groups = np.zeros((height, JUDGED, self.module.groups, inputs.ids.shape[1]), bool)
         for row, hearing in enumerate(hearings):
-            for rank, pieces, places in zip(hearing.ranks, hearing.own, hearing.occurrences, strict=True):
-                own[row, rank, pieces] = 1
-                occurrences[row, rank, [piece for place in places for piece in place]] = 1
-        return PhraseInputs(inputs, own, occurrences)
+            for slot, spans in enumerate(hearing.occurrences):
+                pieces = [[piece for span in spans for piece in span]]
+                if self._listed:
+                    pieces.insert(0, list(hearing.own[slot]))
+                else:
+                    pieces += [[span[0] for span in spans], [span[-1] for span in spans]]
+                    pieces.append([piece for span in spans for piece in (span.start - 1, span.stop)])
+                for group, members in enumerate(pieces):
+                    groups[row, slot, group, members] = True
+        return PhraseInputs(inputs, groups)
 
-    def evidence(self, params: Any, corpus: Corpus, ranked: Ranked) -> list[np.ndarray]:
-        """For each document, a row of `EVIDENCE` per candidate."""
+    def with_params(self, params: Any) -> Callable[[Corpus, Ranked], Ranked]:
+        """A function that gives the leading candidates the discriminator's logit as their opinion."""
+        return partial(self._opine, round_kernels(params, self.module.dtype))
+
+    def _opine(self, params: Any, corpus: Corpus, ranked: Ranked) -> Ranked:
         hearings = [self.hear(corpus.source_tokens(row), found) for row, found in enumerate(ranked)]
-        order = sorted(range(len(hearings)), key=lambda row: hearings[row].passage.length)
-        height, tables = _DOCUMENTS_PER_DEVICE * devices.count(), {}
-        for first in range(0, len(order), height):
-            rows = order[first : first + height]
-            batch = self._forward(params, devices.shard(self.pad([hearings[row] for row in rows], height)))
-            for row, logits in zip(rows, np.asarray(batch), strict=False):
-                source, judged = StemmedSource(corpus.source_tokens(row)), logits[: len(hearings[row].ranks)]
-                tables[row] = _table(source, ranked[row], judged)
-        return [tables[row] for row in range(len(hearings))]
-
-
-def _table(source: StemmedSource, candidates: Sequence[Candidate], logits: np.ndarray) -> np.ndarray:
-    rows = []
-    for rank, (tokens, stems, share) in enumerate(candidates):
-        judged, present = rank < len(logits), stems in source
-        opinion = logits[rank] if judged else 0.0
-        rows.append((logit(min(share, 0.99)), opinion, present, present * opinion, len(tokens) == 1, judged, 1))
-    return np.array(rows, float).reshape(-1, len(EVIDENCE))
-
-
-def fit_weights(evidence: np.ndarray, is_gold: np.ndarray) -> np.ndarray:
-    """Newton's method. The ridge pulls towards the generator's share alone, which matters when documents are few."""
-    prior, ridge = np.eye(len(EVIDENCE))[0], _RIDGE * np.eye(len(EVIDENCE))
-    weights = 0 * prior
-    for _ in range(30):
-        probabilities = expit(evidence @ weights)
-        gradient = evidence.T @ (probabilities - is_gold) + ridge @ (weights - prior)
-        curvature = (evidence.T * probabilities * (1 - probabilities)) @ evidence + ridge
-        weights = weights - np.linalg.solve(curvature, gradient)
-    return weights
-
-
-def rerank(ranked: Ranked, evidence: Sequence[np.ndarray], weights: ArrayLike) -> Ranked:
-    reranked = []
-    for found, table in zip(ranked, evidence, strict=True):
-        scores = expit(table @ np.asarray(weights))
-        reranked.append([found[rank]._replace(score=float(scores[rank])) for rank in np.argsort(-scores, stable=True)])
-    return reranked
+        judged = [list(found) for found in ranked]
+        for row, logits in read_passages(
+            self._pieces,
+            [hearing.passage for hearing in hearings],
+            lambda rows, height: self._forward(
+                params, devices.shard(self.pad([hearings[row] for row in rows], height))
+            ),
+        ):
+            for rank, opinion in zip(hearings[row].ranks, logits.tolist(), strict=False):
+                judged[row][rank] = judged[row][rank]._replace(opinion=opinion)
+        return judged

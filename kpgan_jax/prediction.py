@@ -1,6 +1,6 @@
 """A trained model, and its keyphrases as the source spells them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -9,22 +9,39 @@ from typing import Any
 
 import jax
 
+from kpgan_jax.calibration import Weights, choose, gather_evidence, rerank, with_votes
 from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import Corpus, encode_documents
-from kpgan_jax.data.documents import Document, to_document
+from kpgan_jax.data.documents import Document
+from kpgan_jax.data.fields import Columns
+from kpgan_jax.data.readers import as_documents
 from kpgan_jax.data.vocabulary import Vocabulary
-from kpgan_jax.errors import require_at_least
+from kpgan_jax.data.windows import in_windows
+from kpgan_jax.decoding.ranking import Candidate, Ranked, merge_windows
+from kpgan_jax.errors import KpganError, require_at_least
 from kpgan_jax.features import Featuriser
 from kpgan_jax.generation import build_generator, generate, initial_generator
-from kpgan_jax.judging import WEIGHTS, PhraseJudge, Ranked, rerank
-from kpgan_jax.models.bert import load_bert
-from kpgan_jax.models.discriminator import initial_discriminator
 from kpgan_jax.results import Prediction, spell_out
-from kpgan_jax.storage.checkpoints import Checkpoint
-from kpgan_jax.storage.workdir import CUT, Workdir
+from kpgan_jax.storage.details import CUT, is_rescored, stored_weights, without_rescoring
+from kpgan_jax.storage.exports import write_export
+from kpgan_jax.storage.models import open_model
+from kpgan_jax.text.phrases import StemmedSource
 
-_DOCUMENTS_AT_ONCE = 1024
+_DOCUMENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 1024, 2_000_000
 _UNTUNED_CUT = 0.15  # for consensus with a model that was validated on another decoding
+_MOST_MERGED = 200
+
+
+def _chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    chunk, size = list[Document](), 0
+    for document in documents:
+        chunk.append(document)
+        size += len(document.body)
+        if len(chunk) == _DOCUMENTS_AT_ONCE or size >= _CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,53 +50,104 @@ class Model:
     vocabulary: Vocabulary
     featurise: Featuriser
     params: Any
-    consensus_cut: float
-    rescore: Callable[[Corpus, Ranked], Ranked] | None  # by the per-phrase discriminator, for consensus
+    weights: Weights  # of the calibration; empty for a model that was validated on single lists
+    cut: float | None
+    opine: Callable[[Corpus, Ranked], Ranked] | None  # by the per-phrase discriminator
 
     def predict(
-        self,
-        texts_or_records: str | Mapping[str, Any] | Iterable[str | Mapping[str, Any]],
-        top_k: int | None = None,
-        decoding: str | None = None,
+        self, texts_or_records: Any, top_k: int | None = None, decoding: str | None = None, **columns: str
     ) -> list[Prediction]:
-        """One result per input, in order, even for a single input. A string is always text, never a path."""
-        inputs = [texts_or_records] if isinstance(texts_or_records, str | Mapping) else texts_or_records
-        records = ({"text": item} if isinstance(item, str) else item for item in inputs)
-        documents = (to_document(record, index, f"record {index}") for index, record in enumerate(records))
-        return [prediction for _, prediction in self.stream(documents, top_k, decoding)]
+        """One result per input, in order, even for a single input. A string is always text, never a path.
+
+        Takes a string or a record, an iterable of them, a DataFrame or a `datasets.Dataset`. `id_column`,
+        `title_column` and `abstract_column` name fields that are not recognised.
+        """
+        return [prediction for _, prediction in self.stream(texts_or_records, top_k, decoding, **columns)]
 
     def stream(
-        self, documents: Iterable[Document], top_k: int | None = None, decoding: str | None = None
+        self, texts_or_records: Any, top_k: int | None = None, decoding: str | None = None, **columns: str
     ) -> Iterator[tuple[Document, Prediction]]:
+        """As `predict`, but lazily, and each result with its document."""
         require_at_least("top_k", top_k, 1)
-        # A greedy list is too short to take the best N from.
-        config = replace(self.config, decoding=decoding or ("consensus" if top_k else self.config.decoding))
+        # One greedy list is too short to take the best N from.
+        own = "consensus" if top_k and not self.config.lone_phrases else self.config.decoding
+        config = replace(self.config, decoding=decoding or own, gan_iterations=0, unlabelled=None)
+        chunks = _chunks(as_documents(texts_or_records, Columns(**columns)))
+        return (pair for chunk in chunks for pair in zip(chunk, self._predict(chunk, config, top_k), strict=True))
+
+    def _rank(self, corpus: Corpus, config: Config, wanted: int) -> Ranked:
         generator = build_generator(config, self.vocabulary, self.featurise.sizes)
-        cut = self.consensus_cut if config.decoding == "consensus" and not top_k else 0
-        documents = iter(documents)
-        while chunk := list(islice(documents, _DOCUMENTS_AT_ONCE)):
-            corpus = self.featurise(encode_documents(chunk, self.vocabulary.words))
-            results: Ranked = generate(generator, self.params, corpus, config, all_beams=top_k is not None)
-            if self.rescore and config.decoding == "consensus":
-                results = self.rescore(corpus, results)
-            for document, found in zip(chunk, results, strict=True):
-                keyphrases = spell_out(document, [(item.tokens, item.score) for item in found if item.score >= cut])
-                yield document, Prediction(document.id, list(islice(keyphrases, top_k)))
+        ranked = generate(generator, self.params, self.featurise(corpus), config, wanted)
+        if not (config.is_calibrated and self.weights):
+            return ranked
+        ranked = with_votes(self.vocabulary.neighbours, corpus, ranked, wanted)
+        return rerank(gather_evidence(corpus, self.opine(corpus, ranked) if self.opine else ranked), self.weights)
+
+    def _shortlist(self, found: Sequence[Candidate], source: Sequence[str]) -> Sequence[Candidate]:
+        if self.cut is None:
+            return choose(found, StemmedSource(source))
+        return [item for item in found if item.score >= self.cut]
+
+    def _predict(self, documents: Sequence[Document], config: Config, top_k: int | None) -> Iterator[Prediction]:
+        documents = [document.with_guessed_title() for document in documents] if config.guess_titles else documents
+        corpus = encode_documents(documents, self.vocabulary.words)
+        windows, counts = in_windows(corpus)
+        ranked = (found for block in windows.blocks() for found in self._rank(block, config, top_k or 0))
+        for row, (document, count) in enumerate(zip(documents, counts, strict=True)):
+            found = next(ranked) if count == 1 else merge_windows(islice(ranked, count))[: _MOST_MERGED + (top_k or 0)]
+            if config.is_calibrated and not top_k:
+                found = self._shortlist(found, corpus.source_tokens(row))
+            keyphrases = spell_out(document, ((item.tokens, item.score) for item in found))
+            yield Prediction(document.id, list(islice(keyphrases, top_k)))
 
 
-def _rescorer(config: Config, workdir: Workdir, checkpoint: Checkpoint) -> Callable[[Corpus, Ranked], Ranked]:
-    bert = load_bert(workdir.discriminator_bert)
-    judge, weights = PhraseJudge(config, bert), [checkpoint.details[name] for name in WEIGHTS]
-    shapes = jax.eval_shape(partial(initial_discriminator, judge.module, seed=0), bert.model.params_shape_tree)
-    params = checkpoint.load(discriminator=shapes)["discriminator"]
-    return lambda corpus, ranked: rerank(ranked, judge.evidence(params, corpus, ranked), weights)
+def _discriminator(stored: Any, iteration: Any) -> tuple[Any, Any]:
+    # Imported here, since they are slow to import and the bundled model needs neither.
+    from kpgan_jax.judging import PhraseJudge
+    from kpgan_jax.models.bert import load_bert
+    from kpgan_jax.models.discriminator import initial_discriminator
+
+    bert = load_bert(stored.discriminator_bert)
+    judge = PhraseJudge(stored.config, bert)
+    example = partial(
+        jax.eval_shape, partial(initial_discriminator, judge.module, seed=0), bert.model.params_shape_tree
+    )
+    return judge, iteration.tree("discriminator", example)
 
 
-def load_model(path: str | Path, iteration: int | None) -> Model:
-    workdir = Workdir(path)
-    config, vocabulary = workdir.record()["config"], workdir.vocabulary()
-    checkpoint, featurise = workdir.iteration(iteration), Featuriser(config, vocabulary, workdir.context_bert)
-    shapes = jax.eval_shape(lambda: initial_generator(build_generator(config, vocabulary, featurise.sizes), 0))
-    params = checkpoint.load(generator=shapes)["generator"]
-    rescore = _rescorer(config, workdir, checkpoint) if WEIGHTS[0] in checkpoint.details else None
-    return Model(config, vocabulary, featurise, params, checkpoint.details.get(CUT, _UNTUNED_CUT), rescore)
+def _open(name: str | Path | None, number: int | None, rescore: bool) -> tuple[Any, Any, dict[str, Any]]:
+    stored = open_model(name)
+    iteration = stored.iteration(number)
+    details = iteration.details if rescore else without_rescoring(iteration.details)
+    if not details:
+        raise KpganError(f"{stored.path}: this iteration was validated only with rescoring; use iteration 0")
+    return stored, iteration, details
+
+
+def _generator(stored: Any, iteration: Any) -> tuple[Vocabulary, Featuriser, Any]:
+    vocabulary = stored.vocabulary()
+    featurise = Featuriser(stored.config, vocabulary, stored.context_bert)
+    generator = build_generator(stored.config, vocabulary, featurise.sizes)
+    example = partial(jax.eval_shape, lambda: initial_generator(generator, 0))
+    return vocabulary, featurise, iteration.tree("generator", example)
+
+
+def load_model(name: str | Path | None, number: int | None, rescore: bool) -> Model:
+    stored, iteration, details = _open(name, number, rescore)
+    weights, opine = stored_weights(details), None
+    if is_rescored(details):
+        judge, params = _discriminator(stored, iteration)
+        opine = judge.with_params(params)
+    cut = details.get(CUT, None if weights else _UNTUNED_CUT)
+    return Model(stored.config, *_generator(stored, iteration), weights, cut, opine)
+
+
+def export_model(name: str | Path | None, output: Path, number: int | None, rescore: bool, quantise: bool) -> None:
+    stored, iteration, details = _open(name, number, rescore)
+    vocabulary, _, params = _generator(stored, iteration)
+    trees, berts = {"generator": params}, [stored.context_bert] if stored.config.context_layers else []
+    if is_rescored(details):
+        trees["discriminator"] = _discriminator(stored, iteration)[1]
+        berts.append(stored.discriminator_bert)
+    record = {"config": stored.config, "iteration": iteration.number, "details": details}
+    write_export(output, record, vocabulary, jax.device_get(trees), berts, quantise)

@@ -1,4 +1,4 @@
-"""Process-wide settings that make XLA fast on the CPU. They must precede JAX's start, and the user's own win."""
+"""Process-wide settings that make XLA fast. They must precede JAX's start, and the user's own win."""
 
 import ctypes
 import os
@@ -6,7 +6,11 @@ import platform
 from functools import cache
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8
-_XLA_FLAGS = "--xla_cpu_prefer_vector_width=512 --xla_cpu_enable_concurrency_optimized_scheduler=false"
+_XLA_FLAGS = (
+    "--xla_cpu_prefer_vector_width=512 --xla_cpu_enable_concurrency_optimized_scheduler=false "
+    # Tuning each product for a GPU takes minutes, which is longer than most runs train.
+    "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false"
+)
 
 
 def _keep_freed_memory() -> None:

@@ -15,10 +15,13 @@ from kpgan_jax.data.documents import Document
 from kpgan_jax.data.vocabulary import build_vocabulary, renumber
 from kpgan_jax.features import Featuriser
 from kpgan_jax.generation import build_generator, initial_generator
+from kpgan_jax.tuning import tune_process
 
+tune_process()
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_default_matmul_precision", "highest")  # a GPU otherwise rounds float32 operands to 10 bits
 
 TINY = {"embedding_size": 16, "encoder_size": 16, "max_length": 12, "precision": "float32"}
 TOPICS = ["graph coloring", "sparse coding", "tabu search", "neural network", "query expansion", "cache design"]
@@ -51,7 +54,7 @@ def write(tmp_path):
     return write_file
 
 
-@pytest.fixture(scope="session", params=["catseq", "default"])
+@pytest.fixture(scope="session", params=["catseq", "catseq-d", "catseq-corr", "catseq-tg", "compact"])
 def tiny(request):
     """A float32 generator with sharp random weights and 14 words, and a corpus with words beyond them."""
     documents = [
@@ -60,7 +63,7 @@ def tiny(request):
         Document(2, None, "the model", ("model",)),
     ]
     corpus = encode_documents(documents, max_phrase_tokens=6)
-    config = kpgan_jax.recipe(request.param, **TINY, vocabulary_size=14, min_word_count=1, context_layers=0)
+    config = kpgan_jax.recipe(request.param, **TINY, vocabulary_size=14, min_word_count=1, min_lexicon_count=1)
     vocabulary = build_vocabulary(corpus.take(np.array([0])), replace(config, min_output_count=0))
     featurise = Featuriser(config, vocabulary, Path())
     corpus, generator = (

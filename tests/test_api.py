@@ -124,7 +124,8 @@ def test_an_untrained_model_gives_no_control_tokens(tmp_path, toy_settings):
         ({"precision": "half"}, "one of auto, float32, bfloat16"),
         ({"seed": "1"}, "seed must be int"),
         ({"mle_epochs": float("nan")}, "finite"),
-        ({"g_epochs": 1}, "needs g_epochs=0"),
+        ({"lone_phrases": False, "decoding": "consensus"}, "needs g_epochs=0"),
+        ({"coverage": True}, "lone_phrases excludes"),
         ({"epochs": 1}, "no such setting: epochs"),
     ],
 )
@@ -136,13 +137,3 @@ def test_wrong_settings_are_refused(overrides, message):
 def test_recipes_are_frozen():
     with pytest.raises(dataclasses.FrozenInstanceError):
         kpgan_jax.recipe("catseq").seed = 1
-
-
-def test_the_default_recipe_learns_and_its_workdir_stands_alone(tmp_path, toy_settings, tiny_bert):
-    bert = shutil.copytree(tiny_bert, tmp_path / "bert")
-    overrides = {"bert": bert, "context_bert": bert, "gan_iterations": 1, "g_epochs": 0, "bert_max_tokens": 64}
-    kpgan_jax.train(kpgan_jax.recipe(workdir=tmp_path / "run", **toy_settings | overrides))
-    shutil.rmtree(bert)
-    alone, judged = (kpgan_jax.load(tmp_path / "run", iteration).predict([PAPER, ""], 2) for iteration in (0, 1))
-    assert [set(found) for found in texts(judged)] == [{"Tabu Search", "cache-design"}, set()]
-    assert set(texts(alone)[0]) == set(texts(judged)[0]) and alone != judged

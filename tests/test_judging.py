@@ -1,46 +1,39 @@
 import numpy as np
-import pytest
-from scipy.special import expit
 
 from kpgan_jax import recipe
-from kpgan_jax.data.corpus import encode_documents
-from kpgan_jax.data.documents import Document
 from kpgan_jax.decoding.ranking import Candidate
-from kpgan_jax.judging import EVIDENCE, PhraseJudge, fit_weights, rerank
+from kpgan_jax.judging import PhraseJudge
 from kpgan_jax.models.bert import load_bert
 from kpgan_jax.text.stems import stem_phrase
-from kpgan_jax.training.validation import choose_cut
+
+SOURCE = "we ab tabu search and ab".split()
+CANDIDATES = [Candidate(tuple(text.split()), stem_phrase(text.split()), 0.1) for text in ("tabu search", "graph", "ab")]
 
 
-def candidates(**scores):
-    return [Candidate(tuple(name.split("_")), stem_phrase(name.split("_")), score) for name, score in scores.items()]
-
-
-def test_each_candidate_is_read_from_its_own_pieces_and_its_occurrences(tiny_bert):
-    bert = load_bert(tiny_bert)
-    judge = PhraseJudge(recipe(), bert)
-    hearing = judge.hear("we ab tabu search and ab".split(), candidates(tabu_search=0.9, graph=0.5, ab=0.1))
+def groups_by_rank(bert_folder, **settings):
+    bert = load_bert(bert_folder)
+    judge = PhraseJudge(recipe(**settings), bert)
+    hearing = judge.hear(SOURCE, CANDIDATES)
     inputs = judge.pad([hearing], 1)
-
-    def pieces(groups):
-        return [" ".join(map(bert.tokeniser.id_to_token, inputs.bert.ids[0, group > 0])) for group in groups[0, :4]]
-
-    assert pieces(inputs.own) == ["tabu search", "graph", "a ##b", ""]
-    assert pieces(inputs.occurrences) == ["tabu search", "", "a ##b a ##b", ""]
-    assert inputs.bert.segments[0, inputs.own[0].any(0)].all()
+    assert not inputs.groups[0, len(hearing.ranks) :].any()
+    pieces = np.array([bert.tokeniser.id_to_token(piece) for piece in inputs.bert.ids[0]])
+    return {
+        rank: [" ".join(pieces[group]) for group in inputs.groups[0, slot]] for slot, rank in enumerate(hearing.ranks)
+    }
 
 
-def test_the_fit_recovers_known_weights():
-    random = np.random.default_rng(0)
-    evidence, weights = random.normal(size=(20_000, len(EVIDENCE))), np.linspace(-1, 1, len(EVIDENCE))
-    assert fit_weights(evidence, random.random(20_000) < expit(evidence @ weights)) == pytest.approx(weights, abs=0.06)
+def test_a_present_phrase_is_read_from_its_occurrences_their_ends_and_their_neighbours(tiny_bert):
+    assert groups_by_rank(tiny_bert) == {
+        0: ["tabu search", "tabu", "search", "##b and"],
+        2: ["a ##b a ##b", "a a", "##b ##b", "we tabu and [SEP]"],
+    }
 
 
-def test_reranking_orders_by_joint_probability():
-    (ranked,) = rerank([candidates(a=0.9, b=0.1)], [np.array([[0.0], [np.log(3)]])], [1.0])
-    assert [(item.stems, item.score) for item in ranked] == [("b", pytest.approx(0.75)), ("a", 0.5)]
+def test_a_listed_phrase_is_read_from_its_own_pieces_and_its_occurrences(tiny_bert):
+    expected = {0: ["tabu search", "tabu search"], 1: ["graph", ""], 2: ["a ##b", "a ##b a ##b"]}
+    assert groups_by_rank(tiny_bert, d_lists_phrases=True) == expected
 
 
-def test_the_cut_falls_between_right_and_wrong_candidates():
-    valid = encode_documents([Document(0, None, "x y z", ("x", "y"))], max_phrase_tokens=6)
-    assert 0.2 < choose_cut(valid, [candidates(x=0.9, y=0.4, z=0.2)]) <= 0.4
+def test_a_phrase_beyond_what_bert_reads_is_not_judged(tiny_bert):
+    judge = PhraseJudge(recipe(bert_max_tokens=8), load_bert(tiny_bert))
+    assert judge.hear("we study tabu search and on ab".split(), CANDIDATES).ranks == [0]

@@ -36,6 +36,6 @@ def written(form, text, phrase):
 def test_text_stays_text_in_every_format():
     page = written("html", "<script>alert(1)</script>", "<img>")
     assert "<script" not in page and "<img" not in page and "<mark>&lt;sc</mark>ript" in page
-    assert list(csv.reader(io.StringIO(written("csv", "=1+1", "@x"))))[1] == ["'=1+1", "'=1+1", "'@x"]
+    assert list(csv.reader(io.StringIO(written("csv", "=1+1", "@x"))))[1] == ["'=1+1", "'=1+1", "", "'@x"]
     assert "\x1b" not in written("text", "\x1b[2J", "\x1b[2J")
     assert written("lines", "a", "x;y") == "x y\n"

@@ -1,4 +1,4 @@
-"""kpgan-eval --data=DATA[,DATA] (--model=MODEL | --predictions=FILE[,FILE]) [--json]
+"""kpgan-eval --data=DATA[,DATA] [--model=MODEL | --predictions=FILE[,FILE]] [--baseline=MODEL] [--json]
 
 Scores a model, or anyone's predictions, against gold keyphrases.
 """
@@ -27,6 +27,14 @@ def main() -> None:
     flags.DEFINE_list("data", None, "Labelled DATA, one or several.", values)
     flags.DEFINE_list("predictions", None, "A file per data set: lines of ;-separated phrases, or JSON Lines.", values)
     shell.define_model_flags(values)
+    shell.define_reading_flags(values)
+    flags.DEFINE_string("baseline", None, "A model to compare with, in a paired bootstrap.", values)
+    flags.DEFINE_integer("baseline_iteration", None, "Its iteration; alone, another one of --model.", 0, None, values)
+    flags.DEFINE_list("baseline_predictions", None, "Or a file per data set to compare with.", values)
+    flags.DEFINE_integer(
+        "bootstrap", None, "Resampled sets for 95% intervals. 2000 with a baseline.", 100, None, values
+    )
+    flags.DEFINE_bool("mean", False, "Also report the mean over the data sets.", values)
     flags.DEFINE_enum("protocol", "chan", PROTOCOLS, "Whose conventions to score by.", values)
     flags.DEFINE_bool(
         "gold_stemmed", None, "Whether gold phrases are stems already. Default: told from the data.", values

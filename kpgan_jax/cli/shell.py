@@ -1,22 +1,37 @@
 """What the binaries share: flag parsing, help, logging and one-line errors."""
 
+import dataclasses
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 
 from absl import flags
 
-from kpgan_jax.config import DECODINGS
+from kpgan_jax.config import DECODINGS, Config
+from kpgan_jax.data.fields import Columns
 from kpgan_jax.errors import KpganError
 
 
 def define_model_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("model", None, "A workdir of kpgan-train.", flag_values=values)
+    flags.DEFINE_string("model", None, "A workdir, an exported folder or a Hub id. Default: bundled.", values)
     flags.DEFINE_integer("iteration", None, "0 is the MLE generator. Default: the best on validation.", 0, None, values)
+    flags.DEFINE_bool("rescore", True, "Rank by the per-phrase discriminator too, if the model has one.", values)
+
+
+def define_reading_flags(values: flags.FlagValues) -> None:
+    """How to read DATA, and how to decode it."""
     flags.DEFINE_integer("top_k", None, "The best N of a ranked list. Default: the model chooses.", 1, None, values)
-    flags.DEFINE_enum("decoding", None, DECODINGS, "Default: the model's own, or consensus with --top_k.", values)
+    flags.DEFINE_enum("decoding", None, DECODINGS, "Default: the model's own.", values)
+    for field in dataclasses.fields(Config):
+        if field.name in Columns._fields:
+            flags.DEFINE_string(field.name, None, field.metadata["help"], values)
+
+
+def _terminate(number: int, frame: object) -> None:
+    sys.exit(128 + number)  # unwinds, so that drafts are removed and locks released
 
 
 def _help(usage: str, values: flags.FlagValues) -> str:
@@ -42,6 +57,7 @@ def run(usage: str, values: flags.FlagValues, command: Callable[[flags.FlagValue
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
     logging.getLogger("absl").setLevel(logging.ERROR)
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         if extra := values(sys.argv)[1:]:
             raise KpganError(f"unexpected argument {extra[0]!r}; flags look like --name=value, and a glob needs quotes")

@@ -10,8 +10,10 @@ from typing import Any
 from absl import flags
 
 import kpgan_jax
+from kpgan_jax.api import fit
 from kpgan_jax.cli import shell
-from kpgan_jax.config import RECIPES, Config, setting_type
+from kpgan_jax.config import Config, setting_type
+from kpgan_jax.recipes import RECIPES
 from kpgan_jax.tuning import tune_process
 
 _DEFINERS: dict[type, Callable[..., Any]] = {
@@ -32,12 +34,14 @@ def _train(values: flags.FlagValues) -> None:
         join_hosts(values.coordinator, values.processes, values.process_id)
     elif values.processes > 1:
         raise kpgan_jax.KpganError("--processes needs --coordinator")
-    kpgan_jax.train(config)
+    fit(config)
 
 
 def main() -> None:
     values = flags.FlagValues()
-    flags.DEFINE_enum("recipe", "default", RECIPES, "The settings to start from.", values)
+    flags.DEFINE_enum(
+        "recipe", None, RECIPES, "The settings to start from. Default: default, or those of --init_from.", values
+    )
     for field in dataclasses.fields(Config):
         choices = f"<{'|'.join(field.metadata['choices'])}>: " if "choices" in field.metadata else ""
         define = _DEFINERS[setting_type(field)]

@@ -12,12 +12,14 @@ from kpgan_jax.data.ragged import Ints
 # Targets are cut into tiles of this many steps, and only tiles with real tokens reach attention and the output layer.
 TILE = 4
 _WIDTHS = (64, 128, 160, 192, 224, 256, 320, 416)
+_FEW = 4  # documents, which are decoded one by one rather than in a padded batch
 
 
 class Sources(NamedTuple):
     ids: Any  # [rows, width], padded with zeros
     lexical: Any = None  # [rows, width, features]
     contextual: Any = None
+    title_lengths: Any = None  # [rows]
 
 
 class Targets(NamedTuple):
@@ -39,8 +41,9 @@ def round_up(number: int, multiple: int) -> int:
     return -(-int(number) // multiple) * multiple
 
 
-def standard_width(length: int) -> int:
-    return next((width for width in _WIDTHS if width >= length), 1 << (int(length) - 1).bit_length())
+def standard_width(length: int, coarseness: int = 1) -> int:
+    widths = _WIDTHS if coarseness == 1 else (512,)
+    return next((width for width in widths if width >= length), 1 << (int(length) - 1).bit_length())
 
 
 def count_tiles(lengths: Ints) -> Ints:
@@ -49,7 +52,8 @@ def count_tiles(lengths: Ints) -> Ints:
 
 def pad_sources(corpus: Corpus, rows: Ints, shape: tuple[int, int]) -> Sources:
     sides = (corpus.sources, corpus.lexical, corpus.contextual)
-    return Sources._make(None if side is None else side.padded(rows, shape) for side in sides)
+    titles = np.pad(corpus.title_lengths[rows], (0, shape[0] - len(rows)))
+    return Sources._make([*(None if side is None else side.padded(rows, shape) for side in sides), titles])
 
 
 def tile_targets(ids: Ints, lengths: Ints, tiles: int) -> Targets:
@@ -101,15 +105,17 @@ def plan_epoch(corpus: Corpus, batch_size: int, seed: Sequence[int], groups: int
     return [plans[index] for index in random.permutation(len(plans))]
 
 
-def plan_decoding(lengths: Ints, batch_size: int) -> Iterator[tuple[Ints, tuple[int, int]]]:
-    """Batches of similar length, longest first, with their shapes. Very long documents get fewer batch mates."""
-    rows = np.argsort(-lengths, kind="stable")
-    while len(rows):
-        width = standard_width(lengths[rows[0]])
-        height = max(min(batch_size, batch_size * _WIDTHS[-1] // width), 1)
-        if width > _WIDTHS[-1]:
-            height = max(height // 8, 1)
-        if len(lengths) == 1:
-            height = 1
-        yield rows[:height], (height, width)
-        rows = rows[height:]
+def plan_decoding(lengths: Ints, batch_size: int, coarseness: int = 1) -> Iterator[tuple[Ints, tuple[int, int]]]:
+    """Batches of one width each, with their shapes. Very long documents get fewer batch mates.
+
+    A document's width does not depend on the others, so neither does the rounding of its result.
+    """
+    widths = np.array([standard_width(length, coarseness) for length in lengths.tolist()])
+    for width in np.unique(widths)[::-1].tolist():
+        rows = np.flatnonzero(widths == width)
+        is_long = width > standard_width(_WIDTHS[-1], coarseness)
+        height = (
+            1 if len(lengths) <= _FEW else max(batch_size * _WIDTHS[-1] // (8 * width), 1) if is_long else batch_size
+        )
+        for first in range(0, len(rows), height):
+            yield rows[first : first + height], (height, width)

@@ -19,14 +19,14 @@ from kpgan_jax.text.phrases import Phrase, is_spoken, order_phrases
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 PAD_ID, BOS_ID, EOS_ID, UNK_ID, SEP_ID, PEOS_ID = range(len(CONTROL_TOKENS))
-_DELIMITERS = frozenset((EOS_ID, SEP_ID, PEOS_ID))
+DELIMITERS = frozenset((EOS_ID, SEP_ID, PEOS_ID))
 
 
 def phrase_ranges(ids: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Where each phrase of a list starts and ends. One that the length limit cut short is a phrase too."""
     start = 0
     for end, token in enumerate((*ids, EOS_ID)):
-        if token in _DELIMITERS:
+        if token in DELIMITERS:
             if end > start:
                 yield start, end
             start = end + 1
@@ -49,6 +49,10 @@ class Corpus:
         return type(self)(
             self.words, self.sources.take(rows), self.title_lengths[rows], self.targets.take(rows), *features
         )
+
+    def blocks(self, size: int = 1024) -> Iterator[Self]:
+        for first in range(0, len(self), size):
+            yield self.take(np.arange(first, min(first + size, len(self))))
 
     def spell(self, ids: Iterable[int]) -> Phrase:
         return tuple(map(self.words.__getitem__, ids))
@@ -101,3 +105,8 @@ def merge_blocks(targets: Ragged) -> Ragged:
     is_mark = targets.values == PEOS_ID
     at_edge = (np.roll(targets.values, 1) == EOS_ID) | (np.roll(targets.values, -1) == EOS_ID)
     return Ragged(np.where(is_mark, SEP_ID, targets.values), targets.lengths).keep(~(is_mark & at_edge))
+
+
+def as_lone_phrases(targets: Ragged) -> Ragged:
+    """Merged targets in which `<eos>` closes every phrase."""
+    return Ragged(np.where(targets.values == SEP_ID, EOS_ID, targets.values), targets.lengths)

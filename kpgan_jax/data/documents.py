@@ -1,14 +1,16 @@
-"""A paper, and how a record's fields become one."""
+"""A paper."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from kpgan_jax.errors import KpganError
 from kpgan_jax.text.phrases import Phrase, gold_tokens
 from kpgan_jax.text.tokens import PEOS, Span, token_spans, tokenise
 
-_KEYPHRASE_FIELDS = (("keyphrases",), ("keywords",), ("extractive_keyphrases", "abstractive_keyphrases"))
+# A first line or sentence that is short, where what follows starts anew.
+_OPENING = re.compile(r"(\s{0,50}\S.{3,250}?)(?:\n(?=\s{0,50}[^a-z\s])|(?<=[^A-Z\s]{2}[.?!])\s(?=\s{0,50}[A-Z]))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +21,17 @@ class Document:
     keyphrases: tuple[str, ...] | None = None  # None for an unlabelled record
     pretokenised: bool = False
     origin: str = ""  # file and line, for messages
+    record: Mapping[Any, Any] | None = field(default=None, compare=False, repr=False)  # all fields, as they were read
 
     @property
     def text(self) -> str:
         """The string that spans point into."""
         return self.body if self.title is None else f"{self.title}\n{self.body}"
+
+    def with_guessed_title(self) -> Self:
+        """If it has no title, its opening takes the place of one. Offsets into `text` stay the same."""
+        opening = None if self.title is not None or self.pretokenised else _OPENING.match(self.body)
+        return replace(self, title=opening[1], body=self.body[opening.end() :]) if opening else self
 
     def title_tokens(self) -> list[str]:
         """The title, closed by a full stop."""
@@ -46,45 +54,8 @@ class Document:
 
     def gold(self) -> list[Phrase]:
         if self.keyphrases is None:
-            raise KpganError(f"{self.origin}: no keyphrases; training and scoring need them")
+            raise KpganError(
+                f"{self.origin}: no keyphrases, which training and scoring need; name their field with keyphrase_column"
+            )
         phrases = (gold_tokens(text, self.pretokenised) for text in self.keyphrases)
         return [phrase for phrase in phrases if phrase and phrase != (PEOS,)]
-
-
-def split_phrases(value: object, origin: str) -> tuple[str, ...]:
-    """Keyphrases from a `;`-separated string or a list of strings."""
-    if isinstance(value, str):
-        value = value.split(";")
-    if not isinstance(value, list | tuple) or not all(isinstance(phrase, str) for phrase in value):
-        raise KpganError(f"{origin}: keyphrases must be a list of strings or one string separated by ';'")
-    return tuple(phrase.strip() for phrase in value if phrase.strip())
-
-
-def _text_field(record: Mapping[str, Any], name: str, origin: str) -> str:
-    value = record.get(name)
-    if name == "document" and isinstance(value, list) and all(isinstance(token, str) for token in value):
-        return " ".join(value)
-    if not isinstance(value, str | None):
-        raise KpganError(f"{origin}: {name} must be a string, not {type(value).__name__}")
-    return value or ""
-
-
-def to_document(record: object, position: int, origin: str) -> Document:
-    """Reads a mapping of fields. A record with no `id` gets its position, from 0."""
-    if not isinstance(record, Mapping):
-        raise KpganError(f"{origin}: a record must be an object with fields, not {type(record).__name__}")
-    fields = {str(name).lower(): value for name, value in record.items()}
-    whole = next((name for name in ("text", "document") if name in fields), None)
-    if whole and not fields.get("abstract"):
-        title, body = _text_field(fields, "title", origin) or None, _text_field(fields, whole, origin)
-    elif "title" in fields or "abstract" in fields:
-        title, body = _text_field(fields, "title", origin), _text_field(fields, "abstract", origin)
-    else:
-        raise KpganError(
-            f"{origin}: a record needs title and abstract, or text; found {', '.join(fields) or 'nothing'}"
-        )
-    keyphrases = None
-    for names in _KEYPHRASE_FIELDS:
-        if keyphrases is None and any(name in fields for name in names):
-            keyphrases = sum((split_phrases(fields.get(name) or (), origin) for name in names), ())
-    return Document(fields.get("id", position), title, body, keyphrases, origin=origin)

@@ -5,31 +5,41 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import log, log1p
+from itertools import repeat
+from math import log
 
 import numpy as np
 
 from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.data.ragged import Ragged
-from kpgan_jax.text.stems import stem, stem_phrase
+from kpgan_jax.data.ragged import Ints, Ragged
+from kpgan_jax.data.stemmed import Stemmed
+from kpgan_jax.text.stems import stem_phrase
 
 FEATURES = 20
 # A stem or phrase maps to the number of training documents that hold it, and of those where it is in a keyphrase.
 Counts = dict[str, Sequence[int]]
 
 
-def _stems(corpus: Corpus, row: int) -> list[str]:
-    return list(map(stem, corpus.spell(corpus.sources[row].tolist())))
-
-
-def _gold(corpus: Corpus, row: int) -> tuple[set[str], set[str]]:
-    phrases = set(map(stem_phrase, corpus.gold(row)))
-    return phrases, {word for phrase in phrases for word in phrase.split()}
-
-
 def _checksum(corpus: Corpus, row: int) -> int:
     text = " ".join(corpus.spell([*corpus.sources[row].tolist(), *corpus.targets[row].tolist()]))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=6).digest())
+
+
+def _gold(corpus: Corpus, is_counted: Sequence[bool]) -> tuple[list[set[str]], list[set[str]]]:
+    """The stems of each counted document's keyphrases: word by word, and whole."""
+    phrases = [set(map(stem_phrase, corpus.gold(row) if flag else ())) for row, flag in enumerate(is_counted)]
+    return [{word for phrase in held for word in phrase.split()} for held in phrases], phrases
+
+
+def _is_held(sets: Sequence[set[str]], rows: Ints, names: Sequence[str], ids: Ints) -> np.ndarray:
+    """Whether each row's set holds the name with the matching id."""
+    if not any(sets):
+        return np.zeros(len(rows), bool)
+    return np.array([names[index] in sets[row] for row, index in zip(rows.tolist(), ids.tolist(), strict=True)], bool)
+
+
+def _look_up(counts: Counts, names: Sequence[str]) -> Ints:
+    return np.array(list(map(counts.get, names, repeat((0, 0)))), np.int64).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
@@ -42,75 +52,106 @@ class Lexicon:
     def _prefixes(self) -> set[str]:
         return {phrase.rsplit(" ", cut)[0] for phrase in self.phrases for cut in range(phrase.count(" ") + 1)}
 
-    def known_phrases(self, stems: Sequence[str]) -> Iterator[tuple[str, int, int]]:
-        """Each run of stems that was a keyphrase in training, with its first and last position."""
-        for start, phrase in enumerate(stems):
-            end = start
-            while phrase in self._prefixes:
-                if phrase in self.phrases:
-                    yield phrase, start, end
-                if (end := end + 1) == len(stems):
-                    break
-                phrase += " " + stems[end]
+    def uncounted(self, corpus: Corpus) -> Corpus:
+        counted = set(self.documents)
+        return corpus.take(np.flatnonzero([_checksum(corpus, row) not in counted for row in range(len(corpus))]))
 
-    def _document_features(self, corpus: Corpus, row: int, own: bool) -> np.ndarray:
-        stems, title_length = _stems(corpus, row), int(corpus.title_lengths[row])
-        own_phrases, own_words = _gold(corpus, row) if own else ((), ())
-        first = {word: position for position, word in reversed(list(enumerate(stems)))}
-        by_stem = {}
-        for word, count in Counter(stems).items():
-            documents, labelled = self.stems.get(word, (0, 0))
-            documents, labelled = documents - own, labelled - (word in own_words)
-            rarity = 1 - log1p(documents) / log(len(self.documents) + 1)
-            keyness = (labelled + 0.2) / (documents + 2)
-            by_stem[word] = (
-                first[word] < title_length,
-                log1p(first[word]) / 5,
-                log(count),
-                rarity,
-                keyness,
-                documents == 0,
-            )
-        features = np.zeros((len(stems), FEATURES), np.float32)
-        features[:, :6] = [by_stem[word] for word in stems]
-        features[:title_length, 6] = 1
-        features[list(first.values()), 7] = 1
-        features[:, 8] = np.linspace(0, 1, len(stems))
-        features[:, 9] = log(len(stems) / 150)
-        for column, size in ((10, 2), (12, 3)):
-            grams = list(zip(*(stems[shift:] for shift in range(size)), strict=False))
-            repeats = np.log(list(map(Counter(grams).__getitem__, grams)))
-            features[: len(grams), column] = features[size - 1 :, column + 1] = repeats
-        for phrase, start, end in self.known_phrases(stems):
-            documents, labelled = self.phrases[phrase]
-            if labelled := labelled - (phrase in own_phrases):
-                evidence = (labelled / (documents - own + 1), log1p(labelled) / 2)
-                for position, column in ((start, 14),) if start == end else ((start, 16), (end, 18)):
-                    features[position, column : column + 2] = np.maximum(
-                        features[position, column : column + 2], evidence
-                    )
+    def runs(self, text: Stemmed) -> Iterator[tuple[int, Ints, list[str], Ints]]:
+        """By rising length, the runs of stems that begin a known keyphrase: their starts, and ids into their names."""
+        length, starts, names, ids = 1, np.arange(len(text.ids)), text.names, text.ids
+        while len(starts):
+            kept = np.array(list(map(self._prefixes.__contains__, names)), bool)[ids]
+            starts, ids = starts[kept], ids[kept]
+            yield length, starts, names, ids
+            kept = text.remaining[starts] > length
+            pairs, ids = np.unique(ids[kept] * len(text.names) + text.ids[starts[kept] + length], return_inverse=True)
+            heads, tails = (part.tolist() for part in np.divmod(pairs, len(text.names)))
+            names = [f"{names[head]} {text.names[tail]}" for head, tail in zip(heads, tails, strict=True)]
+            length, starts = length + 1, starts[kept]
+
+    def _word_features(self, text: Stemmed, own: Ints, own_words: Sequence[set[str]], least: int) -> np.ndarray:
+        """A row for each distinct stem of each document."""
+        first = text.firsts
+        rows, ids, position = text.rows[first], text.ids[first], text.positions[first]
+        documents, labelled = _look_up(self.stems, text.names)[ids].T
+        documents, labelled = documents - own[rows], labelled - _is_held(own_words, rows, text.names, ids)
+        documents, labelled = (np.where(documents < least, 0, counts) for counts in (documents, labelled))
+        columns = (
+            text.in_title[first],
+            np.log1p(position) / 5,
+            np.log(np.bincount(text.types)),
+            1 - np.log1p(documents) / log(len(self.documents) + 1),
+            (labelled + 0.2) / (documents + 2),
+            documents == 0,
+        )
+        return np.stack(columns, axis=1, dtype=np.float32)
+
+    def _block_features(self, corpus: Corpus, is_counted: Sequence[bool], least: int) -> np.ndarray:
+        text, own, (own_words, own_phrases) = Stemmed(corpus), np.array(is_counted, int), _gold(corpus, is_counted)
+        lengths = corpus.sources.lengths[text.rows]
+        features = np.zeros((len(text.ids), FEATURES), np.float32)
+        features[:, :6] = self._word_features(text, own, own_words, least)[text.types]
+        features[:, 6] = text.in_title
+        features[text.firsts, 7] = 1
+        features[:, 8] = text.positions / np.maximum(lengths - 1, 1)
+        features[:, 9] = np.log(lengths / 150)
+        starts: Ints = np.arange(len(text.ids))
+        grams = text.types
+        for column, shift in ((10, 1), (12, 2)):
+            fits = text.remaining[starts] > shift
+            starts = starts[fits]
+            grams = np.unique(grams[fits] * len(text.names) + text.ids[starts + shift], return_inverse=True)[1]
+            features[starts, column] = features[starts + shift, column + 1] = np.log(np.bincount(grams))[grams]
+        for length, starts, names, ids in self.runs(text):
+            rows, (documents, labelled) = text.rows[starts], _look_up(self.phrases, names)[ids].T
+            labelled = labelled - _is_held(own_phrases, rows, names, ids)
+            known = labelled >= least
+            starts, labelled, documents = starts[known], labelled[known], (documents - own[rows])[known]
+            evidence = np.stack([labelled / (documents + 1), np.log1p(labelled) / 2], axis=1)
+            for places, column in ((starts, 14),) if length == 1 else ((starts, 16), (starts + length - 1, 18)):
+                features[places, column : column + 2] = np.maximum(features[places, column : column + 2], evidence)
         return features.astype(np.float16)
 
-    def features(self, corpus: Corpus) -> Ragged:
-        """A labelled document that was counted is left out of its own counts, which would give its labels away."""
+    def features(self, corpus: Corpus, least: int = 1) -> Ragged:
+        """A labelled document that was counted is left out of its own counts, which would give its labels away.
+
+        What is then counted fewer than `least` times is unknown, just as it would be for a new document.
+        """
         counted = set(self.documents) if corpus.targets.lengths.any() else set()
-        rows = [self._document_features(corpus, row, _checksum(corpus, row) in counted) for row in range(len(corpus))]
-        return Ragged(np.concatenate(rows), corpus.sources.lengths)
+        blocks = [
+            self._block_features(
+                block, [bool(counted) and _checksum(block, row) in counted for row in range(len(block))], least
+            )
+            for block in corpus.blocks()
+        ]
+        return Ragged(np.concatenate(blocks), corpus.sources.lengths)
 
 
-def count_lexicon(corpus: Corpus) -> Lexicon:
-    gold = [_gold(corpus, row) for row in range(len(corpus))]
-    finder = Lexicon((), {}, {phrase: () for phrases, _ in gold for phrase in phrases})
-    words, key_words, phrases, key_phrases = (Counter[str]() for _ in range(4))
-    for row, (gold_phrases, gold_words) in enumerate(gold):
-        stems = _stems(corpus, row)
-        found = {phrase for phrase, _, _ in finder.known_phrases(stems)}
-        words.update(set(stems))
-        key_words.update(gold_words.intersection(stems))
-        phrases.update(found)
-        key_phrases.update(found & gold_phrases)
+def count_lexicon(corpus: Corpus, least: int = 1, base: Lexicon | None = None) -> Lexicon:
+    """Keeps the stems of at least `least` documents, and the present keyphrases of as many. Adds to `base`."""
+    base = base or Lexicon((), {}, {})
+    golds = [_gold(block, [True] * len(block)) for block in corpus.blocks()]
+    finder = Lexicon((), {}, base.phrases | {phrase: () for _, sets in golds for held in sets for phrase in held})
+    words, key_words, phrases, key_phrases = (
+        Counter({name: pair[side] for name, pair in counts.items()})
+        for counts in (base.stems, base.phrases)
+        for side in (0, 1)
+    )
+
+    def count(
+        seen: Counter[str], keyed: Counter[str], gold: list[set[str]], rows: Ints, names: list[str], ids: Ints
+    ) -> None:
+        rows, ids = np.divmod(np.unique(rows * len(names) + ids), max(len(names), 1))
+        seen.update(map(names.__getitem__, ids.tolist()))
+        keyed.update(map(names.__getitem__, ids[_is_held(gold, rows, names, ids)].tolist()))
+
+    for block, (gold_words, gold_phrases) in zip(corpus.blocks(), golds, strict=True):
+        text = Stemmed(block)
+        count(words, key_words, gold_words, text.rows, text.names, text.ids)
+        for _, starts, names, ids in finder.runs(text):
+            count(phrases, key_phrases, gold_phrases, text.rows[starts], names, ids)
     return Lexicon(
-        sorted(_checksum(corpus, row) for row in range(len(corpus))),
-        {word: [words[word], key_words[word]] for word in sorted(words)},
-        {phrase: [phrases[phrase], key_phrases[phrase]] for phrase in sorted(key_phrases)},
+        sorted([*base.documents, *(_checksum(corpus, row) for row in range(len(corpus)))]),
+        {word: [words[word], key_words[word]] for word in sorted(words) if words[word] >= least},
+        {name: [phrases[name], key_phrases[name]] for name in sorted(key_phrases) if key_phrases[name] >= least},
     )

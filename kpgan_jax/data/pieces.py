@@ -22,8 +22,7 @@ class BertInputs(NamedTuple):
 
 class PhraseInputs(NamedTuple):
     bert: BertInputs
-    own: Any  # [rows, phrases, width]: 1 on each phrase's pieces in the list
-    occurrences: Any  # and on its pieces in the document
+    groups: Any  # [rows, phrases, groups, width]: the sets of pieces whose mean states stand for each phrase
 
 
 class Passage(NamedTuple):
@@ -38,8 +37,8 @@ class Passage(NamedTuple):
 
 
 class WordPieces:
-    def __init__(self, tokeniser: Any, max_tokens: int) -> None:
-        self.max_tokens = max_tokens
+    def __init__(self, tokeniser: Any, max_tokens: int, coarseness: int = 1) -> None:
+        self.max_tokens, self._width_step = max_tokens, _WIDTH_STEP * coarseness
         self._start, self._end, unknown = map(tokeniser.token_to_id, ("[CLS]", "[SEP]", "[UNK]"))
         self.of_word = lru_cache(1 << 18)(
             lambda word: tokeniser.encode(word, add_special_tokens=False).ids or [unknown]
@@ -56,6 +55,9 @@ class WordPieces:
         document = self._of_words(source)[: room - max(map(len, tails))]
         return [Passage((self._start, *document, self._end), (*tail, self._end)) for tail in tails]
 
+    def alone(self, source: Sequence[str]) -> Passage:
+        return Passage((self._start, *self._of_words(source)[: self.max_tokens - 2], self._end), ())
+
     def windows(self, source: Sequence[str]) -> Iterator[tuple[int, Passage, Ints]]:
         """A whole document in passages that fit: each with its first word's index and its words' numbers of pieces."""
         room, first = self.max_tokens - 2, 0
@@ -66,8 +68,11 @@ class WordPieces:
             yield first, Passage((self._start, *chain(*words[first:last]), self._end), ()), sizes[first:last]
             first = last
 
+    def width(self, length: int) -> int:
+        return min(round_up(length, self._width_step), self.max_tokens)
+
     def pad(self, passages: Sequence[Passage], height: int) -> BertInputs:
-        width = min(round_up(max(passage.length for passage in passages), _WIDTH_STEP), self.max_tokens)
+        width = self.width(max(passage.length for passage in passages))
         ids, mask, segments = np.zeros((3, height, width), np.int32)
         for row, passage in enumerate(passages):
             ids[row, : passage.length] = passage.document + passage.phrases

@@ -11,10 +11,11 @@ import numpy as np
 from tqdm import tqdm
 
 from kpgan_jax.config import Config
-from kpgan_jax.data.corpus import SEP_ID, Corpus, encode_documents, merge_blocks
+from kpgan_jax.data.corpus import SEP_ID, Corpus, as_lone_phrases, encode_documents, merge_blocks
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.duplicates import find_duplicates
-from kpgan_jax.data.locations import STANDARD_INPUT, Location, labels_beside, locate
+from kpgan_jax.data.fields import Columns
+from kpgan_jax.data.locations import STANDARD_INPUT, Location, locate, with_labels
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.data.readers import read_documents
 from kpgan_jax.data.vocabulary import Vocabulary, build_vocabulary, renumber
@@ -22,7 +23,7 @@ from kpgan_jax.errors import KpganError
 from kpgan_jax.files import cache_folder, write_whole
 
 SAMPLE = Path(__file__).parents[1] / "sample"
-_TEST, _VALID, _TRAIN, _DUPLICATE = range(4)
+_TEST, _VALID, _TRAIN, _UNLABELLED, _DUPLICATE, _UNLABELLED_DUPLICATE = range(6)
 
 
 @dataclass(frozen=True)
@@ -31,39 +32,56 @@ class PreparedData:
     train: Corpus
     valid: Corpus
     counts: dict[str, int]  # what became of the training records
+    unlabelled: Corpus | None = None
+
+    @property
+    def rewarded(self) -> Corpus:
+        """The documents of the g-steps."""
+        return self.unlabelled or self.train
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256("\n".join(self.train.words).encode())
-        for corpus in (self.train, self.valid):
+        for corpus in filter(None, (self.train, self.valid, self.unlabelled)):
             digest.update(corpus.sources.values.data)
             digest.update(corpus.targets.values.data)
         return digest.hexdigest()[:16]
 
 
+def columns_of(config: Config) -> Columns:
+    return Columns._make(getattr(config, name) for name in Columns._fields)
+
+
 def _encode(files: Sequence[list[Location]], config: Config) -> tuple[Corpus, Ints]:
-    """The test, validation and training documents in one corpus, and the role of each."""
+    """The test, validation, training and unlabelled documents in one corpus, and the role of each."""
     roles: list[int] = []
+    is_titled: list[bool] = []
 
     def documents() -> Iterator[Document]:
         for role, locations in enumerate(files):
-            for document in read_documents(locations):
+            for document in read_documents(locations, columns_of(config)):
                 roles.append(role)
-                yield replace(document, keyphrases=()) if role == _TEST else document
+                is_titled.append(document.title is not None)
+                document = document.with_guessed_title() if config.guess_titles else document
+                yield replace(document, keyphrases=()) if role in (_TEST, _UNLABELLED) else document
 
     progress = tqdm(documents(), "reading", unit=" documents", disable=None, leave=False)
     corpus = encode_documents(
         progress, max_phrase_tokens=config.max_phrase_tokens, source_spelling=config.source_spelling
     )
-    duplicates = config.remove_duplicates and find_duplicates(corpus, len(roles) - roles.count(_TRAIN))
-    return corpus, np.where(duplicates, _DUPLICATE, roles)
+    titled = replace(corpus, title_lengths=corpus.title_lengths * is_titled)  # equal openings make no duplicates
+    duplicates = config.remove_duplicates and find_duplicates(titled, roles.count(_TEST) + roles.count(_VALID))
+    return corpus, np.array(roles, int) + (_DUPLICATE - _TRAIN) * duplicates
 
 
 def _cache_key(files: Sequence[list[Location]], config: Config) -> str:
     """Covers the bytes of the data and of the code that reads them, so that no entry can go stale."""
     package = Path(__file__).parents[1]
-    code = sorted(str(path) for folder in ("text", "data") for path in (package / folder).glob("*.py"))
-    groups = [[file.path for part in group for file in (part, labels_beside(part)) if file] for group in files]
-    digest = hashlib.sha256(repr((config.max_phrase_tokens, config.source_spelling, config.remove_duplicates)).encode())
+    code = sorted(str(path) for folder in ("text", "data") for path in (package / folder).rglob("*.py"))
+    groups = [[file.path for part in group for file in with_labels(part)] for group in files]
+    settings = config.max_phrase_tokens, config.source_spelling, config.remove_duplicates, config.guess_titles
+    digest = hashlib.sha256(
+        repr((settings, columns_of(config), [file.ending for group in files for file in group])).encode()
+    )
     for index, paths in enumerate((code, *groups)):
         for path in paths:
             with open(path, "rb") as file:
@@ -97,7 +115,7 @@ def _choose_rows(corpus: Corpus, roles: Ints, config: Config) -> tuple[Ints, Int
     merged = merge_blocks(corpus.targets)
     phrases = np.add.reduceat(merged.values == SEP_ID, merged.starts) + (merged.lengths > 1)
     empty, unlabelled = corpus.sources.lengths == 1, phrases == 0
-    train = roles >= _TRAIN
+    train = np.isin(roles, (_TRAIN, _DUPLICATE))
     counts = {"read": int(train.sum())}
     for cause, dropped in {
         "empty": empty,
@@ -117,17 +135,26 @@ def _choose_rows(corpus: Corpus, roles: Ints, config: Config) -> tuple[Ints, Int
     return np.sort(train_rows), np.sort(valid_rows), counts | {"train": len(train_rows), "valid": len(valid_rows)}
 
 
+def _choose_unlabelled(corpus: Corpus, roles: Ints, config: Config) -> Ints:
+    tokens = corpus.sources.lengths - 1
+    rows = np.flatnonzero((roles == _UNLABELLED) & (tokens > 0) & (tokens <= config.max_source_tokens))
+    if config.unlabelled and not len(rows):
+        raise KpganError(f"{config.unlabelled}: every document is empty, too long or a duplicate")
+    return np.sort(np.random.default_rng(config.seed).permutation(rows)[: config.max_unlabelled_docs])
+
+
 def describe_counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {number}" for name, number in counts.items() if number or name == "read")
 
 
-def prepare(config: Config, vocabulary: Vocabulary | None = None) -> PreparedData:
-    """The vocabulary, unless given, comes from the chosen training documents alone."""
+def prepare(config: Config, vocabulary: Vocabulary | None = None, grow: bool = False) -> PreparedData:
+    """The vocabulary comes from the chosen training documents alone. One that is given stays as it is, or grows."""
     train_name = config.train or str(SAMPLE / "train.jsonl")
     files = (
         [file for name in config.test.split(",") for file in locate(name, "test")] if config.test else [],
         [] if config.valid is None else locate(config.valid, "validation"),
         locate(train_name, "train"),
+        [] if config.unlabelled is None else locate(config.unlabelled, "train"),
     )
     corpus, roles = _encode_cached(files, config)
     train_rows, valid_rows, counts = _choose_rows(corpus, roles, config)
@@ -137,8 +164,13 @@ def prepare(config: Config, vocabulary: Vocabulary | None = None) -> PreparedDat
         raise KpganError(f"{config.valid}: no documents with text and keyphrases to validate on")
     if not config.separate_absent:
         corpus = replace(corpus, targets=merge_blocks(corpus.targets))
-    corpus = corpus.take(np.concatenate([train_rows, valid_rows]))
-    train_rows, valid_rows = np.split(np.arange(len(corpus)), [len(train_rows)])
-    vocabulary = vocabulary or build_vocabulary(corpus.take(train_rows), config)
-    corpus = renumber(corpus, vocabulary.words)
-    return PreparedData(vocabulary, corpus.take(train_rows), corpus.take(valid_rows), counts)
+    if config.lone_phrases:
+        corpus = replace(corpus, targets=as_lone_phrases(corpus.targets))
+    parts = [train_rows, valid_rows, _choose_unlabelled(corpus, roles, config)]
+    corpus = corpus.take(np.concatenate(parts))
+    parts = np.split(np.arange(len(corpus)), np.cumsum([len(train_rows), len(valid_rows)]))
+    if vocabulary is None or grow:
+        vocabulary = build_vocabulary(corpus.take(parts[0]), config, vocabulary)
+    train, valid, unlabelled = map(renumber(corpus, vocabulary.words).take, parts)
+    counts |= {"unlabelled": len(unlabelled)} if unlabelled else {}
+    return PreparedData(vocabulary, train, valid, counts, unlabelled or None)

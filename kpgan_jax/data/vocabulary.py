@@ -9,6 +9,7 @@ import numpy as np
 from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.lexicon import Lexicon, count_lexicon
+from kpgan_jax.data.neighbours import Neighbours, remember
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 
@@ -17,25 +18,36 @@ class Vocabulary:
     words: Sequence[str]
     outputs: int  # the first so many words can be generated; the others only read and copied
     lexicon: Lexicon | None = None
+    neighbours: Neighbours | None = None
 
     def fingerprint(self) -> str:
         return hashlib.sha256(repr((list(self.words), self.outputs, self.lexicon)).encode()).hexdigest()[:16]
 
 
-def build_vocabulary(corpus: Corpus, config: Config) -> Vocabulary:
-    """The control tokens, the output words and the other words, each by falling count and then alphabetically."""
-    counts = np.zeros(len(corpus.words), np.int64)
-    np.add.at(counts, corpus.targets.values, 1)
+def _ranked_words(corpus: Corpus, config: Config) -> list[tuple[str, bool]]:
+    """The output words and then the others, each by falling count and then alphabetically; and which are which."""
+    counts = np.bincount(corpus.targets.values, minlength=len(corpus.words))
     is_output = counts >= config.min_output_count
     np.add.at(counts, corpus.sources.values, 1)
     counts[: len(CONTROL_TOKENS)] = 0
     kept = np.flatnonzero(counts >= np.where(is_output & (config.min_output_count > 0), 1, config.min_word_count))
     ranked = sorted((not is_output[index], -int(counts[index]), corpus.words[index]) for index in kept.tolist())
-    ranked = ranked[: config.vocabulary_size - len(CONTROL_TOKENS)]
+    return [(word, not input_only) for input_only, _, word in ranked]
+
+
+def build_vocabulary(corpus: Corpus, config: Config, base: Vocabulary | None = None) -> Vocabulary:
+    """With a `base`, its words and counts stay, and its output words keep their ids."""
+    base = base or Vocabulary(CONTROL_TOKENS, len(CONTROL_TOKENS))
+    is_output = {word: index < base.outputs for index, word in enumerate(base.words)}
+    for word, generated in _ranked_words(corpus, config):
+        if word in is_output or len(is_output) < config.vocabulary_size:
+            is_output[word] = generated or is_output.get(word, False)
+    new, least = base.lexicon.uncounted(corpus) if base.lexicon else corpus, config.min_lexicon_count
     return Vocabulary(
-        [*CONTROL_TOKENS, *(word for *_, word in ranked)],
-        len(CONTROL_TOKENS) + sum(not input_only for input_only, *_ in ranked),
-        count_lexicon(corpus) if config.lexical_features else None,
+        sorted(is_output, key=lambda word: not is_output[word]),
+        sum(is_output.values()),
+        count_lexicon(new, least, base.lexicon) if config.lexical_features else None,
+        remember(new, config.neighbour_terms, least, base.neighbours) if config.neighbour_terms else None,
     )
 
 

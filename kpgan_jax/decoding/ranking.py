@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from kpgan_jax.data.corpus import Corpus, phrase_ranges
+from kpgan_jax.decoding.phrases import Phrases
 from kpgan_jax.decoding.steps import Lists
 from kpgan_jax.text.phrases import Phrase, is_valid
 from kpgan_jax.text.stems import stem_phrase
@@ -15,6 +16,11 @@ class Candidate(NamedTuple):
     tokens: Phrase
     stems: str
     score: float
+    votes: float = 0.0  # its share of the neighbours' votes
+    opinion: float | None = None  # the discriminator's logit, if it judged
+
+
+Ranked = Sequence[Sequence[Candidate]]  # each document's candidates
 
 
 def _list_candidates(corpus: Corpus, lists: Lists, index: int) -> Iterator[Candidate]:
@@ -41,3 +47,25 @@ def by_consensus(corpus: Corpus, lists: Lists) -> list[Candidate]:
         votes.update(held.keys())
         spellings.update({stems: held[stems] for stems in held.keys() - spellings.keys()})
     return [spellings[stems]._replace(score=count / len(lists.lengths)) for stems, count in votes.most_common()]
+
+
+def by_probability(corpus: Corpus, phrases: Phrases) -> list[Candidate]:
+    """Lone phrases, each with the summed probability of its spellings and in the likeliest of them."""
+    totals, spellings = dict[str, float](), dict[str, Phrase]()
+    for log_prob, ids in sorted(zip(phrases.log_probs.tolist(), phrases.ids.tolist(), strict=True), reverse=True):
+        if log_prob > -math.inf and is_valid(tokens := corpus.spell(filter(None, ids))):
+            spellings.setdefault(stems := stem_phrase(tokens), tokens)
+            totals[stems] = totals.get(stems, 0) + math.exp(log_prob)
+    return [Candidate(spellings[stems], stems, totals[stems]) for stems in sorted(totals, key=lambda key: -totals[key])]
+
+
+def merge_windows(windows: Iterable[Sequence[Candidate]]) -> list[Candidate]:
+    """Ranks by the root mean square of the windows' scores, so that one window counts and many count more."""
+    squares, spellings, count = dict[str, float](), dict[str, Phrase](), 0
+    for found in windows:
+        count += 1
+        for item in found:
+            spellings.setdefault(item.stems, item.tokens)
+            squares[item.stems] = squares.get(item.stems, 0) + item.score**2
+    ranked = sorted(squares, key=lambda stems: -squares[stems])
+    return [Candidate(spellings[stems], stems, math.sqrt(squares[stems] / count)) for stems in ranked]

@@ -6,14 +6,19 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from kpgan_jax.data.corpus import BOS_ID, EOS_ID
+from kpgan_jax.data.corpus import EOS_ID
 from kpgan_jax.decoding.steps import Lists, Step
 
 Loop = tuple[Array, Any, Array, Array, Lists]
 
 
 def roll_out(
-    step: Step, state: Any, is_real: Bool[Array, " rows"], uniforms: Float[Array, "rows steps samples 2"], greedy: bool
+    step: Step,
+    state: Any,
+    is_real: Bool[Array, " rows"],
+    opening: int,
+    uniforms: Float[Array, "rows steps samples 2"],
+    greedy: bool,
 ) -> Lists:
     """One sampled list for each column of `uniforms`, after a greedy one if asked. It stops when all have ended."""
     rows, steps, samples, _ = uniforms.shape
@@ -31,5 +36,5 @@ def roll_out(
         return time + 1, state, ids, is_open & (ids != EOS_ID), lists
 
     empty = Lists.empty(shape, steps)
-    start = (jnp.int32(0), state, jnp.full(shape, BOS_ID), jnp.broadcast_to(is_real[:, None], shape), empty)
+    start = (jnp.int32(0), state, jnp.full(shape, opening), jnp.broadcast_to(is_real[:, None], shape), empty)
     return jax.lax.while_loop(lambda loop: (loop[0] < steps) & loop[3].any(), advance, start)[-1]

@@ -1,7 +1,7 @@
 """What a search needs from a model, and what it gives back."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 from jaxtyping import Array
@@ -10,6 +10,7 @@ from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.text.phrases import Phrase
 
 
+@runtime_checkable
 class Distribution(Protocol):
     """The next word of several lists per document. Arrays start with the axes [rows, lists]."""
 
@@ -48,6 +49,10 @@ class Lists(NamedTuple):
     def of_row(self, row: int) -> "Lists":
         return Lists._make(values[row] for values in self)
 
+    def tokens(self) -> list[list[int]]:
+        """The spelled ids of each list of one row."""
+        return [ids[:length].tolist() for ids, length in zip(self.spelled, self.lengths, strict=True)]
+
     def phrases(self, corpus: Corpus) -> list[list[Phrase]]:
         """The phrases of each list of one row, repeats included."""
-        return [corpus.phrases(ids[:length].tolist()) for ids, length in zip(self.spelled, self.lengths, strict=True)]
+        return list(map(corpus.phrases, self.tokens()))

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kpgan_jax.data.documents import Document, split_phrases
+from kpgan_jax.data.documents import Document
+from kpgan_jax.data.fields import split_phrases
+from kpgan_jax.data.formats.json_records import parse_line
+from kpgan_jax.data.formats.streams import read_lines
 from kpgan_jax.data.locations import locate
-from kpgan_jax.data.readers import parse_json, read_lines
 from kpgan_jax.errors import KpganError
 
 Texts = tuple[str, ...]
@@ -46,7 +48,7 @@ def read_predictions(name: str, documents: Sequence[Document]) -> list[Texts]:
         raise KpganError(f"{name} has {len(lines)} predictions for {len(documents)} documents")
     if not is_json:
         return [split_phrases(line, origin) for line, origin in lines]
-    records = [(parse_json(line, origin), origin) for line, origin in lines]
+    records = [(parse_line(line, origin), origin) for line, origin in lines]
     if all(isinstance(record, dict) and "id" in record for record, _ in records):
         if [record["id"] for record, _ in records] != [document.id for document in documents]:
             return _join_by_id(records, documents, name)

@@ -13,12 +13,12 @@ from typing import Any
 import flax.linen as nn
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
-from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from tokenizers.implementations import BertWordPieceTokenizer
 
 from kpgan_jax.errors import KpganError
+from kpgan_jax.hub import fetch_model
 
 WEIGHTS_FILE = "model.safetensors"
 _REQUIRED = ("config.json", WEIGHTS_FILE, "vocab.txt")
@@ -34,11 +34,7 @@ def find_bert(name: str) -> Path:
     """The folder of a local BERT, or of one fetched from the Hub."""
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        try:
-            folder = Path(snapshot_download(name, allow_patterns=list(BERT_FILES)))
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise KpganError(f"bert {name}: no such folder, and no Hub model could be fetched ({cause})") from error
+        folder = fetch_model(name, BERT_FILES, "bert")
     if missing := [file for file in _REQUIRED if not (folder / file).is_file()]:
         raise KpganError(f"bert {name}: {', '.join(missing)} not found")
     if (kind := _read_json(folder / "config.json").get("model_type", "bert")) != "bert":

@@ -43,17 +43,34 @@ class ListDiscriminator(_BertDiscriminator):
 
 
 class PhraseDiscriminator(_BertDiscriminator):
-    """A logit for each listed phrase, from its own pieces and those of its occurrences in the document."""
+    """A logit for each phrase, from the mean states of some groups of pieces.
+
+    If phrases are `listed` after the document, these are its own pieces and those of its occurrences. Otherwise they
+    are its occurrences, their first pieces, their last pieces and the pieces beside them.
+    """
+
+    listed: bool = True
+
+    @property
+    def groups(self) -> int:
+        return 2 if self.listed else 4
 
     @nn.compact
     def __call__(self, inputs: PhraseInputs, train: bool = False) -> Float[Array, "rows phrases"]:
-        means = self._means(inputs.bert, jnp.concatenate([inputs.own, inputs.occurrences], axis=1), train)
-        hidden = nn.Dense(_PHRASE_HEAD_SIZE, name="hidden")(jnp.concatenate(jnp.split(means, 2, axis=1), axis=-1))
-        return nn.Dense(1, name="logit")(nn.gelu(hidden))[..., 0] - 2  # few candidates are keyphrases
+        rows, phrases, _, width = inputs.groups.shape
+        groups = inputs.groups.reshape(rows, -1, width).astype(jnp.float32)
+        features = self._means(inputs.bert, groups, train).reshape(rows, phrases, -1)
+        if not self.listed:
+            starts = inputs.groups[:, :, 1]
+            count, place = jnp.log(starts.sum(-1).clip(1)), jnp.log(starts.argmax(-1).clip(1)) / 2 - 1.5
+            features = jnp.concatenate([features, count[..., None], place[..., None]], axis=-1)
+        hidden = nn.gelu(nn.Dense(_PHRASE_HEAD_SIZE, name="hidden")(features))
+        return nn.Dense(1, name="logit")(hidden)[..., 0] - 2  # few candidates are keyphrases
 
     @nn.nowrap
     def head_shapes(self, hidden: int) -> dict[str, tuple[int, int]]:
-        return {"hidden": (2 * hidden, _PHRASE_HEAD_SIZE), "logit": (_PHRASE_HEAD_SIZE, 1)}
+        features = self.groups * hidden + (0 if self.listed else 2)
+        return {"hidden": (features, _PHRASE_HEAD_SIZE), "logit": (_PHRASE_HEAD_SIZE, 1)}
 
 
 def initial_discriminator(module: _BertDiscriminator, bert_weights: Any, seed: int) -> Any:

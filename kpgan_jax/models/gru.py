@@ -11,6 +11,13 @@ from jaxtyping import Array, Bool, Float
 from kpgan_jax.models.linear import affine, uniform
 
 _SATURATING = 1e4
+_STEPS_PER_LAUNCH = 8
+
+
+def _scan(step: Any, start: Any, sequence: Any, reverse: bool) -> Any:
+    # On a GPU a step is too small to repay its launch; on a CPU unrolling only lengthens compilation.
+    unroll = 1 if jax.default_backend() == "cpu" else _STEPS_PER_LAUNCH
+    return jax.lax.scan(step, start, sequence, reverse=reverse, unroll=unroll)
 
 
 def _cell(from_input: Array, from_state: Array, state: Array) -> Array:
@@ -38,7 +45,7 @@ def _unroll_forward(
         return (state, following), (state, from_state)
 
     first = (initial, inputs[-1 if reverse else 0])
-    _, (states, from_states) = jax.lax.scan(step, first, jnp.arange(len(inputs)), reverse=reverse)
+    _, (states, from_states) = _scan(step, first, jnp.arange(len(inputs)), reverse)
     previous = jnp.concatenate([states[1:], initial[None]] if reverse else [initial[None], states[:-1]])
     return states, (inputs, from_states, previous, kernel, bias)
 
@@ -53,7 +60,7 @@ def _unroll_backward(reverse: bool, dtype: str, residuals: tuple[Array, ...], co
         return total * now[1] + (jnp.tile(total, 3) * now[2]) @ transposed, total
 
     transposed, zeros = jax.lax.optimization_barrier(kernel.T), jnp.zeros_like(previous[0])
-    d_initial, totals = jax.lax.scan(step, zeros, (cotangents, by_state, by_from_state), reverse=not reverse)
+    d_initial, totals = _scan(step, zeros, (cotangents, by_state, by_from_state), not reverse)
     totals = jnp.tile(totals, 3)
     d_kernel, d_bias = jax.vjp(partial(affine, previous, dtype=dtype), kernel, bias)[1](totals * by_from_state)
     return totals * by_input, d_initial, d_kernel, d_bias
@@ -74,20 +81,54 @@ class GRU(nn.Module):
         self.state_kernel = self.param("state_kernel", start, (self.features, gates))
         self.state_bias = self.param("state_bias", start, (gates,))
 
+    def _project(self, inputs: Array, restart: Array | None) -> Array:
+        """A restart shuts the reset and update gates, so that the new state depends on the input alone."""
+        projected = affine(inputs, self.input_kernel, self.input_bias, self.dtype)
+        if restart is None:
+            return projected
+        is_gate = jax.lax.broadcasted_iota(jnp.int32, projected.shape, projected.ndim - 1) < 2 * self.features
+        return projected - jnp.where(restart[..., None] & is_gate, _SATURATING, 0)
+
     def __call__(
         self,
         inputs: Float[Array, "time rows inputs"],
         mask: Bool[Array, "time rows"],
-        initial: Float[Array, "rows features"],
+        initial: Float[Array, "rows features"] | None = None,
         reverse: bool = False,
+        restart: Bool[Array, "time rows"] | None = None,
     ) -> Float[Array, "time rows features"]:
         """The state after each step. Padding saturates the update gate, which leaves the state exactly as it is."""
-        projected = affine(inputs, self.input_kernel, self.input_bias, self.dtype)
+        projected = self._project(inputs, restart)
         projected += jnp.where(mask, 0, _SATURATING)[..., None]
+        initial = jnp.zeros((inputs.shape[1], self.features)) if initial is None else initial
         return _unroll(reverse, self.dtype, projected, initial, self.state_kernel, self.state_bias)
 
     def step(
-        self, inputs: Float[Array, "*rows inputs"], state: Float[Array, "*rows features"]
+        self,
+        inputs: Float[Array, "*rows inputs"],
+        state: Float[Array, "*rows features"],
+        restart: Bool[Array, "*rows"] | None = None,
     ) -> Float[Array, "*rows features"]:
-        from_input = affine(inputs, self.input_kernel, self.input_bias, self.dtype)
+        from_input = self._project(inputs, restart)
         return _cell(from_input, affine(state, self.state_kernel, self.state_bias, "float32"), state)
+
+
+def both_ways(forward: GRU, backward: GRU, inputs: Array, mask: Array) -> Float[Array, "time rows features"]:
+    return jnp.concatenate([forward(inputs, mask), backward(inputs, mask, reverse=True)], axis=-1)
+
+
+def final_states(states: Float[Array, "time rows features"]) -> Float[Array, "rows features"]:
+    """Of `both_ways`: where the backward pass ends, and then where the forward one does."""
+    forward, backward = jnp.split(states, 2, axis=-1)
+    return jnp.concatenate([backward[0], forward[-1]], axis=-1)
+
+
+class BiGRU(nn.Module):
+    inputs: int
+    features: int
+    dtype: str
+
+    @nn.compact
+    def __call__(self, inputs: Array, mask: Array) -> Array:
+        forward, backward = (GRU(self.inputs, self.features, self.dtype, name=name) for name in ("forward", "backward"))
+        return both_ways(forward, backward, inputs, mask)

@@ -1,6 +1,6 @@
 """Orbax checkpoints of named trees, which restore on any number of devices."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,20 +11,23 @@ import jax
 from orbax.checkpoint import v1 as orbax
 
 from kpgan_jax import devices
-from kpgan_jax.errors import KpganError
+from kpgan_jax.errors import KpganError, first_line
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
 
+    @property
+    def number(self) -> int:
+        return int(self.path.name)
+
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # Orbax and TensorStore raise a dozen types
-            cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-            raise KpganError(f"{self.path}: the checkpoint cannot be {action} ({cause})") from error
+            raise KpganError(f"{self.path}: the checkpoint cannot be {action} ({first_line(error)})") from error
 
     def save(self, details: dict[str, Any], trees: dict[str, Any]) -> None:
         """The folder gets its name only once it is whole."""
@@ -43,3 +46,6 @@ class Checkpoint:
         )
         with self._explained("read"):
             return orbax.load_checkpointables(self.path.resolve(), targets)
+
+    def tree(self, name: str, example: Callable[[], Any]) -> Any:
+        return self.load(**{name: example()})[name]

@@ -1,27 +1,30 @@
 """A run's folder: its record, its vocabulary, a checkpoint per iteration and the unfinished iteration's progress."""
 
 import dataclasses
-import json
+import os
+import platform
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from kpgan_jax import __version__, devices
-from kpgan_jax.config import Config
-from kpgan_jax.data.lexicon import Lexicon
+from kpgan_jax.config import LOCATIONS, Config
 from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
-from kpgan_jax.files import write_whole
+from kpgan_jax.files import fill_whole
 from kpgan_jax.storage.checkpoints import Checkpoint
+from kpgan_jax.storage.details import CRITERION
+from kpgan_jax.storage.records import read_record, read_vocabulary, write_record, write_vocabulary
 
-FORMAT = 1
-CRITERION = "valid_present_f1@m"
-CUT = "consensus_cut"
+FORMAT = 2
+_LEFTOVERS = (".*.draft", ".*.removed", "iterations/*-tmp*", "progress/*/*-tmp*")
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "transformers")
-# Where files lie may change; what they hold is compared through the data's fingerprint.
-_LOCATIONS = ("workdir", "train", "valid", "test")
 
 
 def _numbered(folder: Path) -> dict[int, Checkpoint]:
@@ -38,32 +41,41 @@ class Workdir:
         self.discriminator_bert = self.path / "discriminator-bert"
 
     def record(self) -> dict[str, Any]:
-        if not self._record.is_file():
-            raise KpganError(f"{self.path}: not a model, as it has no {self._record.name}")
-        try:
-            record = dict(json.loads(self._record.read_bytes()))
-            if record["format"] > FORMAT:
-                raise KpganError(f"{self.path}: format {record['format']} is newer than this release reads; upgrade")
-            return record | {"config": Config(**record["config"])}
-        except (ValueError, KeyError, TypeError) as error:
-            raise KpganError(f"{self._record}: damaged, or from a newer release ({error})") from error
+        return read_record(self._record, FORMAT)
+
+    @cached_property
+    def config(self) -> Config:
+        return self.record()["config"]
 
     def vocabulary(self) -> Vocabulary:
-        expected = self.record()["vocabulary"]
+        return read_vocabulary(self._vocabulary, self.record())
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps other processes from training here, and clears what a killed one left half written."""
+        is_new = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / ".lock", timeout=0)
         try:
-            stored = json.loads(self._vocabulary.read_bytes())
-            vocabulary = Vocabulary(**stored | {"lexicon": stored["lexicon"] and Lexicon(**stored["lexicon"])})
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise KpganError(f"{self._vocabulary}: missing or damaged ({error})") from error
-        if vocabulary.fingerprint() != expected:
-            raise KpganError(f"{self._vocabulary}: not the vocabulary that this model was trained with")
-        return vocabulary
+            acquired = lock.acquire() if devices.is_leader() else nullcontext()
+        except Timeout:
+            raise KpganError(f"{self.path}: another process is training in this workdir") from None
+        with acquired:
+            try:
+                self._remove([path for name in _LEFTOVERS for path in self.path.glob(name) if self._record.exists()])
+                yield
+            finally:
+                if is_new and devices.is_leader() and os.listdir(self.path) == [".lock"]:  # refused before it began
+                    shutil.rmtree(self.path)
+
+    def has_weights(self) -> bool:
+        return bool(self.iterations() or self.latest_progress("mle"))
 
     def require_same(self, config: Config) -> None:
         """Refuses a folder that holds another run, or anything else."""
         if self._record.exists():
-            ours, theirs = dataclasses.asdict(config), dataclasses.asdict(self.record()["config"])
-            differing = [name for name in ours if name not in _LOCATIONS and ours[name] != theirs[name]]
+            ours, theirs = dataclasses.asdict(config), dataclasses.asdict(self.config)
+            differing = [name for name in ours if name not in LOCATIONS and ours[name] != theirs[name]]
             if differences := "; ".join(f"{name} was {theirs[name]!r}, now {ours[name]!r}" for name in differing):
                 raise KpganError(f"{self.path} holds a different run ({differences}). Use a new workdir")
         elif any(
@@ -81,26 +93,23 @@ class Workdir:
                 "config": dataclasses.asdict(config),
                 "vocabulary": vocabulary.fingerprint(),
                 "data": data,
-                "versions": {"kpgan-jax": __version__} | {name: version(name) for name in _LIBRARIES},
+                "versions": {"kpgan-jax": __version__, "python": platform.python_version()}
+                | {name: version(name) for name in _LIBRARIES},
                 "operand_type": devices.operand_type(config.precision),
+                "hardware": devices.describe(),
             }
-            self.path.mkdir(parents=True, exist_ok=True)
-            with write_whole(self._record) as file:
-                print(json.dumps(record, indent=2), file=file)
-        if devices.is_leader():
-            with write_whole(self._vocabulary) as file:
-                json.dump(dataclasses.asdict(vocabulary), file)
+            write_record(self._record, record)
+        if devices.is_leader() and not self.has_weights():
+            write_vocabulary(self._vocabulary, vocabulary)
         devices.wait_for_hosts()
 
     def keep_bert(self, origin: Path, folder: Path, files: Sequence[str]) -> None:
         """Copies the files of a BERT that prediction needs, so that the model stands alone."""
         devices.wait_for_hosts()
         if devices.is_leader():
-            draft = folder.with_suffix(".draft")
-            draft.mkdir(exist_ok=True)
-            for path in filter(Path.exists, map(origin.joinpath, files)):
-                shutil.copyfile(path, draft / path.name)
-            draft.rename(folder)
+            with fill_whole(folder) as draft:
+                for path in filter(Path.exists, map(origin.joinpath, files)):
+                    shutil.copyfile(path, draft / path.name)
         devices.wait_for_hosts()
 
     def iterations(self) -> dict[int, Checkpoint]:
@@ -113,6 +122,7 @@ class Workdir:
         return max(iterations, key=lambda number: iterations[number].details[CRITERION])
 
     def iteration(self, number: int | None) -> Checkpoint:
+        self.record()
         iterations = self.iterations()
         number = self.best_iteration() if number is None else number
         if number not in iterations:
@@ -138,5 +148,7 @@ class Workdir:
         devices.wait_for_hosts()
         if devices.is_leader():
             for path in filter(Path.exists, paths):
-                shutil.rmtree(path)
+                # Renamed first, so that a kill leaves no half checkpoint under a real name.
+                doomed = path.rename(self.path / f".{os.urandom(8).hex()}.removed")
+                shutil.rmtree(doomed) if doomed.is_dir() else doomed.unlink()
         devices.wait_for_hosts()

@@ -5,111 +5,132 @@ Iteration 0 is G0. Iteration i trains D(i-1) and then G(i), and stores both.
 
 import logging
 from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from kpgan_jax import devices
+from kpgan_jax.calibration import PRIOR
 from kpgan_jax.config import Config
 from kpgan_jax.data.preparation import PreparedData, describe_counts, prepare
-from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
 from kpgan_jax.features import Featuriser
 from kpgan_jax.generation import build_generator, initial_generator
-from kpgan_jax.models.bert import BERT_FILES, WEIGHTS_FILE, Bert, find_bert, load_bert
+from kpgan_jax.models.bert import BERT_FILES, WEIGHTS_FILE, find_bert, load_bert
 from kpgan_jax.models.generator import Generator
-from kpgan_jax.storage.workdir import CRITERION, Workdir
+from kpgan_jax.storage.details import CRITERION, scores_only
+from kpgan_jax.storage.workdir import Workdir
+from kpgan_jax.training.critic import Critic
+from kpgan_jax.training.f1_critic import F1Critic
+from kpgan_jax.training.fine_tuning import Origin
 from kpgan_jax.training.g_steps import g_phase
+from kpgan_jax.training.hierarchical_critic import HierarchicalCritic
 from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.list_critic import ListCritic
 from kpgan_jax.training.mle import mle_phase
 from kpgan_jax.training.phase import run_phase
 from kpgan_jax.training.phrase_critic import PhraseCritic
-from kpgan_jax.training.validation import validation_f1
+from kpgan_jax.training.state import Metrics
+from kpgan_jax.training.validation import Validator
 
-_CRITICS: dict[str, type[ListCritic | PhraseCritic]] = {"list": ListCritic, "phrase": PhraseCritic}
+_CRITICS: dict[str, Any] = {
+    "list": ListCritic,
+    "phrase": PhraseCritic,
+    "hierarchical": HierarchicalCritic,
+    "2rf1": F1Critic,
+}
 _logger = logging.getLogger(__name__)
 
 
-def _finish(number: int, scores: dict[str, float], trees: dict[str, Any], workdir: Workdir, journal: Journal) -> None:
-    journal.forget_after("iteration", number - 1)
-    journal.announce("iteration", number, scores)
-    workdir.save_iteration(number, scores, trees)
+@dataclass(frozen=True)
+class _Run:
+    config: Config
+    generator: Generator
+    data: PreparedData
+    validate: Validator
+    workdir: Workdir
+    journal: Journal
 
+    def _finish(self, number: int, scores: Metrics, trees: dict[str, Any]) -> None:
+        self.journal.forget_after("iteration", number - 1)
+        self.journal.announce("iteration", number, scores_only(scores))
+        self.workdir.save_iteration(number, scores, {name: tree for name, tree in trees.items() if tree is not None})
 
-def _pretrain(config: Config, generator: Generator, data: PreparedData, workdir: Workdir, journal: Journal) -> None:
-    params = initial_generator(generator, config.seed)
-    if config.init_from:
-        params = Workdir(config.init_from).iteration(None).load(generator=params)["generator"]
-    params, scores = run_phase(mle_phase(config, generator, data), params, workdir, journal)
-    if CRITERION not in scores:
-        scores |= validation_f1(config, generator, data.valid, params)
-    _finish(0, scores, {"generator": params}, workdir, journal)
+    def pretrain(self, origin: Origin | None) -> None:
+        params = initial_generator(self.generator, self.config.seed)
+        params = origin.params_for(self.data.vocabulary, self.generator) if origin else params
+        phase = mle_phase(self.config, self.generator, self.data, self.validate)
+        params, scores = run_phase(phase, params, self.workdir, self.journal)
+        self._finish(0, scores if CRITERION in scores else scores | self.validate(params), {"generator": params})
 
-
-def _alternate(
-    config: Config, generator: Generator, bert: Bert, data: PreparedData, workdir: Workdir, journal: Journal
-) -> None:
-    critic = _CRITICS[config.discriminator](config, bert, generator, data)
-    done, checkpoint = max(workdir.iterations().items(), key=lambda item: item[0])
-    g_params, d_params = initial_generator(generator, config.seed), critic.initial_params()
-    g_params = checkpoint.load(generator=g_params)["generator"]
-    if done:
-        d_params = checkpoint.load(discriminator=d_params)["discriminator"]
-    for number in range(done + 1, config.gan_iterations + 1):
-        d_params, judged = run_phase(critic.phase(f"d{number - 1}", g_params), d_params, workdir, journal)
-        margin = judged["valid_real_score"] - judged["valid_generated_score"]
-        if number > 1 and margin < config.gan_stop_margin:
-            _logger.info("stopping: real lists outscore generated ones by only %.3f", margin)
-            return
-        if isinstance(critic, PhraseCritic):
-            scores = critic.joint_scores(d_params, g_params)
-        else:
-            g_steps = g_phase(config, generator, data, f"g{number}", critic.reward(d_params))
-            g_params, scores = run_phase(g_steps, g_params, workdir, journal)
-        scores |= {f"discriminator_{name}": value for name, value in judged.items()}
-        _finish(number, scores, {"generator": g_params, "discriminator": d_params}, workdir, journal)
-
-
-def _starting_vocabulary(config: Config) -> Vocabulary | None:
-    if not config.init_from:
-        return None
-    origin = Workdir(config.init_from)
-    ours, theirs = asdict(config.architecture()), asdict(origin.record()["config"].architecture())
-    if needed := [f"{name}={theirs[name]}" for name in ours if ours[name] != theirs[name] and "dropout" not in name]:
-        raise KpganError(f"init_from {config.init_from} has another architecture; set {', '.join(needed)}")
-    return origin.vocabulary()
+    def alternate(self, critic: Critic) -> None:
+        config, run = self.config, partial(run_phase, workdir=self.workdir, journal=self.journal)
+        done, checkpoint = max(self.workdir.iterations().items(), key=lambda item: item[0])
+        g_params = checkpoint.tree("generator", partial(initial_generator, self.generator, config.seed))
+        d_params, scores = critic.initial_params(), self.workdir.iteration(0).details
+        if done and d_params is not None:
+            d_params = checkpoint.load(discriminator=d_params)["discriminator"]
+        for number in range(done + 1, config.gan_iterations + 1):
+            d_params, judged = critic.learn(f"d{number - 1}", d_params, g_params, run)
+            if number > 1 and judged:
+                if (margin := judged["valid_real_score"] - judged["valid_generated_score"]) < config.gan_stop_margin:
+                    _logger.info("stopping: real keyphrases outscore generated ones by only %.3f", margin)
+                    return
+            if config.g_epochs:
+                reward = critic.reward(d_params, g_params)
+                phase = g_phase(config, self.generator, self.data.rewarded, f"g{number}", reward, self.validate)
+                g_params, scores = run(phase, g_params)
+            final = critic.final_scores(d_params, g_params, scores)
+            final = final | {f"discriminator_{name}": value for name, value in judged.items()}
+            self._finish(number, final, {"generator": g_params, "discriminator": d_params})
 
 
 def _with_features(config: Config, data: PreparedData, workdir: Workdir) -> tuple[Generator, PreparedData]:
     featurise = Featuriser(config, data.vocabulary, workdir.context_bert)
-    data = replace(data, train=featurise(data.train, cached=True), valid=featurise(data.valid, cached=True))
-    return build_generator(config, data.vocabulary, featurise.sizes), data
+    corpora = {name: getattr(data, name) for name in ("train", "valid", "unlabelled")}
+    featured: dict[str, Any] = {name: part and featurise(part, cached=True) for name, part in corpora.items()}
+    return build_generator(config, data.vocabulary, featurise.sizes), replace(data, **featured)
+
+
+def _begin(config: Config, workdir: Workdir, origin: Origin | None) -> tuple[PreparedData, Path | None]:
+    """Prepares the data and finds both BERTs, before any training and before the workdir is tied to their names."""
+    if workdir.has_weights():
+        data = prepare(config, workdir.vocabulary())
+    else:
+        data = prepare(config, origin.vocabulary if origin else None, grow=origin is not None and config.mle_epochs > 0)
+    _logger.info("documents: %s; vocabulary %d", describe_counts(data.counts), len(data.vocabulary.words))
+    unfinished = config.gan_iterations > max(workdir.iterations(), default=0)
+    bert, context_bert = find_bert(config.bert) if unfinished and config.needs_bert else None, None
+    if config.context_layers and not workdir.context_bert.exists():
+        context_bert = origin.context_bert if origin else find_bert(config.context_bert)
+    workdir.begin(config, data.vocabulary, {"fingerprint": data.fingerprint(), "documents": data.counts})
+    if context_bert:
+        workdir.keep_bert(context_bert, workdir.context_bert, BERT_FILES)
+    if bert and not workdir.discriminator_bert.exists():
+        workdir.keep_bert(bert, workdir.discriminator_bert, [name for name in BERT_FILES if name != WEIGHTS_FILE])
+    return data, bert
 
 
 def train(config: Config) -> Workdir:
     if not config.workdir:
         raise KpganError("a workdir is required")
     workdir = Workdir(config.workdir)
-    workdir.require_same(config)
-    data = prepare(config, _starting_vocabulary(config))
-    _logger.info("documents: %s; vocabulary %d", describe_counts(data.counts), len(data.vocabulary.words))
-    # Both BERTs are found before any training, and before the workdir is tied to their names.
-    bert = find_bert(config.bert) if config.gan_iterations > max(workdir.iterations(), default=0) else None
-    context_bert = None
-    if config.context_layers and not workdir.context_bert.exists():
-        context_bert = Workdir(config.init_from).context_bert if config.init_from else find_bert(config.context_bert)
-    workdir.begin(config, data.vocabulary, {"fingerprint": data.fingerprint(), "documents": data.counts})
-    if context_bert:
-        workdir.keep_bert(context_bert, workdir.context_bert, BERT_FILES)
-    if bert and not workdir.discriminator_bert.exists():
-        workdir.keep_bert(bert, workdir.discriminator_bert, [name for name in BERT_FILES if name != WEIGHTS_FILE])
-    generator, data = _with_features(config, data, workdir)
-    _logger.info("devices: %d; products in %s", devices.count(), generator.dtype)
-    with closing(Journal(workdir.path)) as journal:
-        if not workdir.iterations():
-            _pretrain(config, generator, data, workdir, journal)
-        if bert:
-            _alternate(config, generator, load_bert(bert), data, workdir, journal)
-    best = workdir.best_iteration()
-    _logger.info("best: iteration %d, %s %.4f", best, CRITERION, workdir.iteration(best).details[CRITERION])
+    with workdir.held():
+        workdir.require_same(config)
+        origin = Origin(config) if config.init_from else None
+        data, bert = _begin(config, workdir, origin)
+        generator, data = _with_features(config, data, workdir)
+        _logger.info("devices: %d; products in %s", devices.count(), generator.dtype)
+        validate = Validator(config, generator, data, origin and origin.weights or PRIOR)
+        with closing(Journal(workdir.path)) as journal:
+            run = _Run(config, generator, data, validate, workdir, journal)
+            if not workdir.iterations():
+                run.pretrain(origin)
+            if config.gan_iterations > max(workdir.iterations()):
+                run.alternate(
+                    _CRITICS[config.discriminator](config, generator, data, *([load_bert(bert)] if bert else []))
+                )
+    best = workdir.iteration(None)
+    _logger.info("best: iteration %d, %s %.4f", best.number, CRITERION, best.details[CRITERION])
     return workdir

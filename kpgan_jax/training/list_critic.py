@@ -1,35 +1,33 @@
 """Lancioni et al.'s discriminator at work: its d-steps, and its score of a whole list as a reward."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 import optax
+from jaxtyping import Array
 
 from kpgan_jax import devices
 from kpgan_jax.config import Config
 from kpgan_jax.data.batches import round_up
 from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.data.pieces import Passage, WordPieces
+from kpgan_jax.data.pieces import BertInputs, Passage, WordPieces
 from kpgan_jax.data.preparation import PreparedData
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.decoding.steps import Lists
-from kpgan_jax.generation import generate_lists
 from kpgan_jax.models.bert import Bert
 from kpgan_jax.models.bert_kernels import round_kernels
 from kpgan_jax.models.discriminator import ListDiscriminator, initial_discriminator
 from kpgan_jax.models.generator import Generator
-from kpgan_jax.training.d_steps import d_phase, d_update
+from kpgan_jax.reading import read_passages
+from kpgan_jax.training.critic import Critic, RunPhase
+from kpgan_jax.training.d_steps import d_phase, d_update, sampled_steps, sampled_validation
 from kpgan_jax.training.g_steps import Reward
-from kpgan_jax.training.phase import Phase
 from kpgan_jax.training.schedule import Schedule
 from kpgan_jax.training.state import Metrics, TrainState
 
-_SCORED_PER_DEVICE = 4
-_STEPS_SAMPLED_AT_ONCE = 256
 _MOST_REMEMBERED_SCORES = 50_000
 _LENGTH_GROUPS = 32
 
@@ -45,17 +43,18 @@ def separation(scores: Any, is_real_row: Any) -> Metrics:
     }
 
 
-class ListCritic:
-    def __init__(self, config: Config, bert: Bert, generator: Generator, data: PreparedData) -> None:
-        self._config, self._bert, self._generator, self._data = config, bert, generator, data
-        self._module = ListDiscriminator(bert.module, generator.dtype)
-        self.pieces = WordPieces(bert.tokeniser, min(config.bert_max_tokens, bert.max_tokens))
+class ListCritic(Critic):
+    def __init__(self, config: Config, generator: Generator, data: PreparedData, bert: Bert) -> None:
+        super().__init__(config, generator, data)
+        self._bert, self._module = bert, ListDiscriminator(bert.module, generator.dtype)
+        self.pieces = WordPieces(bert.tokeniser, min(config.bert_max_tokens, bert.max_tokens), devices.coarseness())
         is_matrix = partial(jax.tree.map, lambda leaf: leaf.ndim > 1)
         self.optimiser = optax.adamw(config.d_learning_rate, weight_decay=config.d_weight_decay, mask=is_matrix)
-        self._update = d_update(
-            self._module, self.optimiser, lambda scores, inputs: separation(scores, inputs.mask[:, 0] > 0)
-        )
+        self._update = d_update(self.optimiser, self._assess)
         self._forward = jax.jit(lambda params, inputs: devices.gathered(self._module.apply(params, inputs)))
+
+    def _assess(self, params: Any, key: Array, inputs: BertInputs) -> Metrics:
+        return separation(self._module.apply(params, inputs, train=True, rngs={"dropout": key}), inputs.mask[:, 0] > 0)
 
     def initial_params(self) -> Any:
         return devices.replicate(initial_discriminator(self._module, self._bert.weights(), self._config.seed))
@@ -66,52 +65,44 @@ class ListCritic:
         return self._update(state, seed, devices.shard(self.pieces.pad(passages, height)))
 
     def score(self, params: Any, passages: Sequence[Passage]) -> dict[Passage, float]:
-        """Each distinct passage is read once, among others of its length."""
-        distinct = sorted(dict.fromkeys(passages), key=lambda passage: -passage.length)
-        height = _SCORED_PER_DEVICE * devices.count()
-        batches = [distinct[first : first + height] for first in range(0, len(distinct), height)]
-        launched = [self._forward(params, devices.shard(self.pieces.pad(batch, height))) for batch in batches]
-        return dict(zip(distinct, (score for scores in launched for score in scores.tolist()), strict=False))
+        """Each distinct passage is read once."""
+        distinct = list(dict.fromkeys(passages))
 
-    def _real_and_sampled(self, corpus: Corpus, generator_params: Any, seeds: Ints) -> list[list[Passage]]:
-        sampling = replace(self._config, decoding="sample")
-        lists = dict(generate_lists(self._generator, generator_params, corpus, sampling, seeds))
+        def forward(batch: list[int], height: int) -> Array:
+            return self._forward(params, devices.shard(self.pieces.pad([distinct[index] for index in batch], height)))
+
+        return {distinct[index]: float(score) for index, score in read_passages(self.pieces, distinct, forward)}
+
+    def _real_and_sampled(self, corpus: Corpus, rows: Iterable[int], sampled: Sequence[Lists]) -> list[Passage]:
         return [
-            self.pieces.passages(corpus.source_tokens(row), [corpus.gold(row), *lists[row].phrases(corpus)])
-            for row in range(len(corpus))
+            passage
+            for row, lists in zip(rows, sampled, strict=True)
+            for passage in self.pieces.passages(corpus.source_tokens(row), [corpus.gold(row), *lists.phrases(corpus)])
         ]
 
-    def phase(self, name: str, generator_params: Any) -> Phase:
-        config, train = self._config, self._data.train
+    def learn(self, name: str, params: Any, generator_params: Any, run: RunPhase) -> tuple[Any, Metrics]:
+        config, train, valid = self._config, self._data.train, self._data.valid
         schedule = Schedule(name, config.seed, train, config.d_batch_size, config.d_epochs, groups=_LENGTH_GROUPS)
-
-        # The generator is fixed in this phase, so the lists of many steps are sampled in full batches.
-        @lru_cache(maxsize=1)
-        def sample_block(first: int) -> list[list[Passage]]:
-            plans = [schedule.plan(step) for step in range(first, min(first + _STEPS_SAMPLED_AT_ONCE, schedule.steps))]
-            corpus = train.take(np.concatenate([plan.rows for plan in plans]))
-            pairs = iter(self._real_and_sampled(corpus, generator_params, schedule.seeds(first, 1 + len(corpus))[1:]))
-            return [[passage for _ in plan.rows for passage in next(pairs)] for plan in plans]
+        sampled = sampled_steps(config, self._generator, generator_params, train, schedule)
 
         def step(state: TrainState, number: int) -> tuple[TrainState, Metrics]:
-            index = number % _STEPS_SAMPLED_AT_ONCE
-            return self.step(state, sample_block(number - index)[index], schedule.seeds(number, 1)[0])
+            passages = self._real_and_sampled(train, schedule.plan(number).rows, sampled(number))
+            return self.step(state, passages, schedule.seeds(number, 1)[0])
 
         def validate(params: Any) -> Metrics:
-            valid = self._data.valid.take(np.arange(min(len(self._data.valid), config.d_valid_docs)))
-            pairs = self._real_and_sampled(valid, generator_params, np.arange(len(valid), dtype=np.uint32))
-            passages = [passage for pair in pairs for passage in pair]
+            lists = sampled_validation(config, self._generator, generator_params, valid)
+            passages = self._real_and_sampled(valid, range(len(lists)), lists)
             scores = self.score(round_kernels(params, self._module.dtype), passages)
             return separation(np.array([scores[passage] for passage in passages]), np.ones(len(passages), bool))
 
-        return d_phase(config, name, schedule, self.optimiser, step, validate)
+        return run(d_phase(config, name, schedule, self.optimiser, step, validate), params)
 
-    def reward(self, params: Any) -> Reward:
-        params, train, known = round_kernels(params, self._module.dtype), self._data.train, dict[Passage, float]()
+    def reward(self, params: Any, generator_params: Any) -> Reward:
+        params, corpus, known = round_kernels(params, self._module.dtype), self._data.rewarded, dict[Passage, float]()
 
         def list_scores(rows: Ints, lists: Lists) -> Any:
             groups = [
-                self.pieces.passages(train.source_tokens(row), lists.of_row(index).phrases(train))
+                self.pieces.passages(corpus.source_tokens(row), lists.of_row(index).phrases(corpus))
                 for index, row in enumerate(rows)
             ]
             if len(known) > _MOST_REMEMBERED_SCORES:

@@ -1,105 +1,175 @@
-"""The per-phrase discriminator at work: it learns which of the generator's candidates are real keyphrases."""
+"""The per-phrase discriminator at work: it learns which of the generator's candidates are real, and rewards those."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array
 
 from kpgan_jax import devices
+from kpgan_jax.calibration import fit_weights, gather_evidence, probabilities
 from kpgan_jax.config import Config
 from kpgan_jax.data.batches import round_up
-from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.data.corpus import EOS_ID, Corpus
 from kpgan_jax.data.preparation import PreparedData
-from kpgan_jax.decoding.ranking import Candidate
+from kpgan_jax.data.ragged import Ints
+from kpgan_jax.decoding.ranking import Candidate, Ranked
+from kpgan_jax.decoding.steps import Lists
 from kpgan_jax.generation import generate
-from kpgan_jax.judging import EVIDENCE, JUDGED, WEIGHTS, PhraseJudge, Ranked, fit_weights, rerank
+from kpgan_jax.judging import JUDGED, PhraseJudge
 from kpgan_jax.models.bert import Bert
+from kpgan_jax.models.bert_kernels import round_kernels
 from kpgan_jax.models.discriminator import initial_discriminator
 from kpgan_jax.models.generator import Generator
-from kpgan_jax.text.stems import stem_phrase
+from kpgan_jax.storage.details import ALONE
+from kpgan_jax.text.phrases import Phrase
+from kpgan_jax.training.critic import Critic, RunPhase
 from kpgan_jax.training.d_steps import d_phase, d_update
-from kpgan_jax.training.phase import Phase
+from kpgan_jax.training.g_steps import Reward
 from kpgan_jax.training.schedule import Schedule
 from kpgan_jax.training.state import Metrics, TrainState
-from kpgan_jax.training.validation import score_candidates
+from kpgan_jax.training.validation import Validator, calibrated_f1, is_gold, labelled_evidence
 
-_TRAINING_SAMPLES = 32
-
-
-def _is_gold(corpus: Corpus, row: int, candidates: Sequence[Candidate]) -> list[bool]:
-    gold = set(map(stem_phrase, corpus.gold(row)))
-    return [candidate.stems in gold for candidate in candidates]
+_HEAD_RATE_FACTOR = 10  # the head starts from nothing
+_LARGEST_REWARD = 2.0
 
 
-def phrase_separation(logits: Any, is_gold: Any, is_judged: Any) -> Metrics:
-    def mean(values: Array, where: Array) -> Array:
-        return jnp.where(where, values, 0).sum() / where.sum().clip(1)
+def _mean(values: Array, where: Array) -> Array:
+    return jnp.where(where, values, 0).sum() / where.sum().clip(1)
 
+
+def phrase_separation(logits: Any, is_real: Any, is_judged: Any) -> Metrics:
     return {
-        "loss": mean(optax.sigmoid_binary_cross_entropy(logits, is_gold), is_judged),
-        "real_score": mean(jax.nn.sigmoid(logits), is_judged & is_gold),
-        "generated_score": mean(jax.nn.sigmoid(logits), is_judged & ~is_gold),
-        "accuracy": mean((logits > 0) == is_gold, is_judged),
+        "loss": _mean(optax.sigmoid_binary_cross_entropy(logits, is_real), is_judged),
+        "real_score": _mean(jax.nn.sigmoid(logits), is_judged & is_real),
+        "generated_score": _mean(jax.nn.sigmoid(logits), is_judged & ~is_real),
+        "accuracy": _mean((logits > 0) == is_real, is_judged),
     }
 
 
-class PhraseCritic:
-    def __init__(self, config: Config, bert: Bert, generator: Generator, data: PreparedData) -> None:
-        self._config, self._bert, self._generator, self._data = config, bert, generator, data
-        self._judge = PhraseJudge(config, bert)
-        self._proposals: dict[str, tuple[Any, Ranked]] = {}
+def target_log_probs(candidates: Sequence[Candidate], chances: np.ndarray) -> dict[Phrase, float]:
+    """Shares out the probability that the generator gives the judged phrases, by their chances of being real."""
+    judged = [rank for rank, item in enumerate(candidates) if item.opinion is not None]
+    mass = sum(candidates[rank].score for rank in judged)
+    shares = np.log(1e-9 + mass * chances[judged] / chances[judged].sum())
+    return {candidates[rank].tokens: share for rank, share in zip(judged, shares.tolist(), strict=True)}
+
+
+def _split(params: Any, frozen_layers: int) -> tuple[Any, Any]:
+    """What is trained, and what is not: the embeddings and the lowest layers."""
+    flat = flatten_dict(params, sep="/")
+    lower = ("params/bert/embeddings/", *(f"params/bert/encoder/layer/{index}/" for index in range(frozen_layers)))
+    frozen = {name: leaf for name, leaf in flat.items() if frozen_layers and name.startswith(lower)}
+    trained = {name: leaf for name, leaf in flat.items() if name not in frozen}
+    return unflatten_dict(trained, sep="/"), unflatten_dict(frozen, sep="/")
+
+
+def _joined(trained: Any, frozen: Any) -> Any:
+    return unflatten_dict(flatten_dict(trained) | flatten_dict(frozen))
+
+
+class PhraseCritic(Critic):
+    def __init__(self, config: Config, generator: Generator, data: PreparedData, bert: Bert) -> None:
+        super().__init__(config, generator, data)
+        self._bert, self._judge, self._validator = bert, PhraseJudge(config, bert), Validator(config, generator, data)
+        self._proposed: tuple[Any, Ranked] = None, []
 
     def initial_params(self) -> Any:
         return devices.replicate(initial_discriminator(self._judge.module, self._bert.weights(), self._config.seed))
 
-    def _candidates(self, split: str, generator_params: Any) -> Ranked:
-        if self._proposals.get(split, (None,))[0] is not generator_params:
-            config = self._config if split == "valid" else replace(self._config, consensus_samples=_TRAINING_SAMPLES)
-            ranked = generate(self._generator, generator_params, getattr(self._data, split), config)
-            self._proposals[split] = generator_params, ranked
-        return self._proposals[split][1]
+    def _propose(self, corpus: Corpus, generator_params: Any) -> Ranked:
+        return generate(self._generator, generator_params, corpus, self._config)
 
-    def _validation_evidence(self, params: Any, generator_params: Any, documents: int) -> tuple[list[np.ndarray], Any]:
-        ranked, valid = self._candidates("valid", generator_params)[:documents], self._data.valid
-        labels = [label for row, found in enumerate(ranked) for label in _is_gold(valid, row, found)]
-        return self._judge.evidence(params, valid, ranked), np.array(labels, bool)
+    def _training_proposals(self, generator_params: Any) -> Ranked:
+        """Kept from the d-steps for the reward that follows them."""
+        if self._proposed[0] is not generator_params:
+            self._proposed = generator_params, self._propose(self._data.train, generator_params)
+        return self._proposed[1]
 
-    def phase(self, name: str, generator_params: Any) -> Phase:
+    def _heard(self, params: Any, generator_params: Any) -> tuple[Corpus, Ranked]:
+        valid = self._data.valid.take(np.arange(min(len(self._data.valid), self._config.d_valid_docs)))
+        return valid, self._judge.with_params(params)(valid, self._propose(valid, generator_params))
+
+    def _validate(self, params: Any, generator_params: Any) -> Metrics:
+        """The loss is that of the joint probability, since an overconfident discriminator can still add the most."""
+        valid, ranked = self._heard(params, generator_params)
+        evidence, labels = labelled_evidence(valid, ranked)
+        opinions = np.array([item.opinion for found in ranked for item in found], np.float32)
+        judged = ~np.isnan(opinions)
+        joint = probabilities(evidence.table, fit_weights(evidence.table, labels))
+        loss = -np.log(np.where(labels, joint, 1 - joint).clip(1e-9)).sum() / max(len(labels), 1)
+        return phrase_separation(np.nan_to_num(opinions), labels, judged) | {"loss": loss}
+
+    def learn(self, name: str, params: Any, generator_params: Any, run: RunPhase) -> tuple[Any, Metrics]:
         config, train = self._config, self._data.train
         schedule = Schedule(name, config.seed, train, config.d_batch_size, config.d_epochs, groups=8, least=4)
         height, last = round_up(config.d_batch_size, devices.count()), max(schedule.steps, 2)
-        rate = optax.warmup_cosine_decay_schedule(0, config.d_learning_rate, last // 10, last)
-        optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adamw(rate, weight_decay=config.d_weight_decay))
-        update = d_update(
-            self._judge.module,
-            optimiser,
-            lambda logits, inputs, is_gold: phrase_separation(logits, is_gold, inputs.own.any(-1)),
+        trained, frozen = _split(params, config.d_frozen_layers)
+        rounded = round_kernels(frozen, self._judge.module.dtype)
+        optimiser = optax.chain(
+            optax.clip_by_global_norm(1),
+            optax.adamw(
+                optax.warmup_cosine_decay_schedule(0, config.d_learning_rate, last // 10, last),
+                weight_decay=config.d_weight_decay,
+            ),
+            optax.masked(optax.scale(_HEAD_RATE_FACTOR), {"params": {key: key != "bert" for key in trained["params"]}}),
         )
 
+        def assess(trained: Any, key: Array, rounded: Any, inputs: Any, is_real: Array) -> Metrics:
+            logits = self._judge.module.apply(_joined(trained, rounded), inputs, train=True, rngs={"dropout": key})
+            return phrase_separation(logits, is_real, inputs.groups.any((-1, -2)))
+
+        update = d_update(optimiser, assess)
+
         def step(state: TrainState, number: int) -> tuple[TrainState, Metrics]:
-            rows, ranked = schedule.plan(number).rows, self._candidates("train", generator_params)
-            is_gold = np.zeros((height, JUDGED), bool)
-            for index, row in enumerate(rows):
-                is_gold[index, : len(ranked[row])] = _is_gold(train, row, ranked[row][:JUDGED])
-            inputs = self._judge.pad([self._judge.hear(train.source_tokens(row), ranked[row]) for row in rows], height)
-            return update(state, schedule.seeds(number, 1)[0], *devices.shard((inputs, is_gold)))
+            rows, ranked = schedule.plan(number).rows, self._training_proposals(generator_params)
+            hearings = [self._judge.hear(train.source_tokens(row), ranked[row]) for row in rows]
+            is_real = np.zeros((height, JUDGED), bool)
+            for index, (row, hearing) in enumerate(zip(rows, hearings, strict=True)):
+                is_real[index, : len(hearing.ranks)] = is_gold(train, row, [ranked[row][at] for at in hearing.ranks])
+            batch = devices.shard((self._judge.pad(hearings, height), is_real))
+            return update(state, schedule.seeds(number, 1)[0], rounded, *batch)
 
-        def validate(params: Any) -> Metrics:
-            tables, is_gold = self._validation_evidence(params, generator_params, config.d_valid_docs)
-            columns = dict(zip(EVIDENCE, np.concatenate(tables).T, strict=True))
-            return phrase_separation(columns["discriminator"].astype(np.float32), is_gold, columns["judged"] > 0)
+        def validate(trained: Any) -> Metrics:
+            return self._validate(_joined(trained, frozen), generator_params)
 
-        return d_phase(config, name, schedule, optimiser, step, validate)
+        trained, scores = run(d_phase(config, name, schedule, optimiser, step, validate), trained)
+        return _joined(trained, frozen), scores
 
-    def joint_scores(self, params: Any, generator_params: Any) -> Metrics:
-        """Validation scores with the discriminator in decoding, and the weights that decoding needs."""
-        tables, is_gold = self._validation_evidence(params, generator_params, len(self._data.valid))
-        weights = fit_weights(np.concatenate(tables), is_gold)
-        reranked = rerank(self._candidates("valid", generator_params), tables, weights)
-        named = dict(zip(WEIGHTS, weights.tolist(), strict=True))
-        return score_candidates(self._data.valid, reranked, ranked=True) | named
+    def _targets(self, params: Any, generator_params: Any) -> Iterator[dict[Phrase, float]]:
+        evidence, labels = labelled_evidence(*self._heard(params, generator_params))
+        weights, opine = fit_weights(evidence.table, labels), self._judge.with_params(params)
+        known = iter([] if self._data.unlabelled else self._training_proposals(generator_params))
+        for block in self._data.rewarded.blocks():
+            ranked = opine(block, list(islice(known, len(block))) or self._propose(block, generator_params))
+            chances = probabilities(gather_evidence(block, ranked).table, weights)
+            yield from map(target_log_probs, ranked, np.split(chances, np.cumsum(list(map(len, ranked)))[:-1]))
+
+    def reward(self, params: Any, generator_params: Any) -> Reward:
+        """log(target / P), where P is the phrase's probability now, and zero for a phrase that was not judged.
+
+        The reward falls as the generator takes a phrase up, so its gradient ends at the target, not at one phrase.
+        """
+        corpus, targets = self._data.rewarded, cache(lambda: list(self._targets(params, generator_params)))
+
+        def phrase_rewards(rows: Ints, lists: Lists) -> Any:
+            wanted = [
+                [known.get(corpus.spell(ids[: ids.index(EOS_ID)]), np.nan) if EOS_ID in ids else np.nan for ids in row]
+                for known, row in zip(map(targets().__getitem__, rows), lists.ids.tolist(), strict=False)
+            ]
+            ratios = np.nan_to_num(wanted - lists.log_probs[: len(rows)].sum(-1))
+            return ratios.clip(-_LARGEST_REWARD, _LARGEST_REWARD)[..., None]
+
+        return phrase_rewards
+
+    def final_scores(self, params: Any, generator_params: Any, scores: Metrics) -> Metrics:
+        if not self._config.rescore:
+            return scores
+        ranked = self._judge.with_params(params)(self._data.valid, self._validator.candidates(generator_params))
+        return calibrated_f1(self._data.valid, ranked) | {ALONE + name: value for name, value in scores.items()}

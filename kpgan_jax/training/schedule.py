@@ -5,15 +5,20 @@ import zlib
 
 import numpy as np
 
+from kpgan_jax import devices
 from kpgan_jax.data.batches import Plan, plan_epoch
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.ragged import Ints
 
 
 class Schedule:
-    def __init__(self, name: str, seed: int, corpus: Corpus, batch_size: int, epochs: float, **grouping: int) -> None:
+    def __init__(
+        self, name: str, seed: int, corpus: Corpus, batch_size: int, epochs: float, groups: int = 6, least: int = 16
+    ) -> None:
         self._seed = (seed, zlib.crc32(name.encode()))
-        self._corpus, self._batch_size, self._grouping = corpus, batch_size, grouping
+        self._corpus, self._batch_size = corpus, batch_size
+        coarseness = devices.coarseness()
+        self._grouping = {"groups": groups if coarseness == 1 else min(groups, 3), "least": least * coarseness}
         self._epoch, self._plans = -1, list[Plan]()
         self.steps_per_epoch = math.ceil(len(corpus) / batch_size)
         self.steps = math.ceil(epochs * self.steps_per_epoch)

@@ -3,58 +3,70 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from kpgan_jax.calibration import PRIOR, Evidence, Weights, choose, fit_weights, gather_evidence, rerank, with_votes
 from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.decoding.ranking import Candidate
-from kpgan_jax.evaluation.metrics import harmonic_mean
+from kpgan_jax.data.preparation import PreparedData
+from kpgan_jax.decoding.ranking import Candidate, Ranked
 from kpgan_jax.evaluation.scoring import Case, score
 from kpgan_jax.generation import generate
 from kpgan_jax.models.generator import Generator
-from kpgan_jax.storage.workdir import CRITERION, CUT
+from kpgan_jax.storage.details import CRITERION, named_weights
 from kpgan_jax.text.phrases import StemmedSource
 from kpgan_jax.text.stems import stem_phrase
 from kpgan_jax.training.state import Metrics
 
-_CUTS = [hundredths / 100 for hundredths in range(2, 62, 2)]
+
+def is_gold(corpus: Corpus, row: int, candidates: Sequence[Candidate]) -> list[bool]:
+    gold = set(map(stem_phrase, corpus.gold(row)))
+    return [candidate.stems in gold for candidate in candidates]
 
 
-def choose_cut(valid: Corpus, ranked: Sequence[Sequence[Candidate]]) -> float:
-    """The least score worth keeping, by present F1@M smoothed over neighbouring cuts."""
-    precisions, recalls = [0.0] * len(_CUTS), [0.0] * len(_CUTS)
-    for row, found in enumerate(ranked):
-        source = StemmedSource(valid.source_tokens(row))
-        gold = {stems for stems in map(stem_phrase, valid.gold(row)) if stems in source}
-        present = [candidate for candidate in found if candidate.stems in source]
-        for index, cut in enumerate(_CUTS):
-            hits = [candidate.stems in gold for candidate in present if candidate.score >= cut]
-            precisions[index] += sum(hits) / max(len(hits), 1)
-            recalls[index] += sum(hits) / max(len(gold), 1)
-    f1 = [0.0, *map(harmonic_mean, precisions, recalls), 0.0]
-    return _CUTS[max(range(len(_CUTS)), key=lambda index: sum(f1[index : index + 3]) + f1[index + 1])]
+def labelled_evidence(corpus: Corpus, ranked: Ranked) -> tuple[Evidence, np.ndarray]:
+    labels = [label for row, found in enumerate(ranked) for label in is_gold(corpus, row, found)]
+    return gather_evidence(corpus, ranked), np.array(labels, bool)
 
 
-def score_candidates(valid: Corpus, candidates: Sequence[Sequence[Candidate]], ranked: bool) -> Metrics:
-    """Ranked candidates are scored whole at 5, and at M after the best cut, which is returned with the scores."""
-
-    def scores_above(cut: float) -> Any:
+def _f1(valid: Corpus, whole: Ranked, chosen: Ranked) -> Metrics:
+    def scores_of(ranked: Ranked) -> Any:
         return score(
-            Case(valid.source_tokens(row), valid.gold(row), [item.tokens for item in found if item.score >= cut])
-            for row, found in enumerate(candidates)
+            Case(valid.source_tokens(row), valid.gold(row), [item.tokens for item in found])
+            for row, found in enumerate(ranked)
         )
 
-    cut = {CUT: choose_cut(valid, candidates)} if ranked else {}
-    whole = scores_above(0)
-    chosen = scores_above(cut[CUT]) if ranked else whole
-    return cut | {
-        CRITERION: chosen["present"]["f1@m"],
-        "valid_present_f1@5": whole["present"]["f1@5"],
-        "valid_absent_f1@5": whole["absent"]["f1@5"],
-        "valid_phrases": chosen["all"]["predicted"],
+    at_five = scores_of(whole)
+    at_most = at_five if chosen is whole else scores_of(chosen)
+    return {
+        CRITERION: at_most["present"]["f1@m"],
+        "valid_present_f1@5": at_five["present"]["f1@5"],
+        "valid_absent_f1@5": at_five["absent"]["f1@5"],
+        "valid_phrases": at_most["all"]["predicted"],
     }
 
 
-def validation_f1(config: Config, generator: Generator, valid: Corpus, params: Any) -> Metrics:
-    return score_candidates(valid, generate(generator, params, valid, config), config.decoding == "consensus")
+def calibrated_f1(valid: Corpus, ranked: Ranked, prior: Weights = PRIOR) -> Metrics:
+    """F1@5 of the whole ranking and F1@M of the chosen phrases, with the weights that were fitted for them."""
+    evidence, labels = labelled_evidence(valid, ranked)
+    weights = fit_weights(evidence.table, labels, prior)
+    ranked = rerank(evidence, weights)
+    chosen = [choose(found, StemmedSource(valid.source_tokens(row))) for row, found in enumerate(ranked)]
+    return _f1(valid, ranked, chosen) | named_weights(weights)
+
+
+class Validator:
+    def __init__(self, config: Config, generator: Generator, data: PreparedData, prior: Weights = PRIOR) -> None:
+        self._config, self._generator, self._data, self._prior = config, generator, data, prior
+
+    def candidates(self, params: Any) -> Ranked:
+        config, valid = self._config, self._data.valid
+        found = generate(self._generator, params, valid, config)
+        return with_votes(self._data.vocabulary.neighbours, valid, found, 0) if config.is_calibrated else found
+
+    def __call__(self, params: Any) -> Metrics:
+        found, valid = self.candidates(params), self._data.valid
+        return calibrated_f1(valid, found, self._prior) if self._config.is_calibrated else _f1(valid, found, found)
 
 
 def f1_badness(scores: Metrics) -> float:

@@ -24,14 +24,22 @@ def test_counts():
     lexicon = count_lexicon(encode(DOCUMENTS))
     assert lexicon.stems["search"] == [3, 1]
     assert lexicon.phrases == {"cach": [1, 1], "graph": [2, 2], "tabu search": [2, 1]}
-    assert list(lexicon.known_phrases("tabu tabu search graph".split())) == [("tabu search", 1, 2), ("graph", 3, 3)]
+    features = lexicon.features(encode_documents([Document(0, None, "tabu tabu search graph")])).values
+    assert (features[:, [14, 16, 18]] > 0).tolist() == [[0, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 0, 0]]
+    assert count_lexicon(encode(DOCUMENTS), least=2).phrases == {"graph": [2, 2]}
+
+
+def test_counts_add_up_and_no_document_is_counted_twice():
+    base = count_lexicon(encode(DOCUMENTS[:2]))
+    assert count_lexicon(base.uncounted(encode(DOCUMENTS)), base=base) == count_lexicon(encode(DOCUMENTS))
 
 
 @pytest.mark.parametrize("labels", [(), ("search",), ("on graphs", "tabu")])
-def test_a_training_documents_features_do_not_depend_on_its_own_labels(labels):
+@pytest.mark.parametrize("least", [1, 2])
+def test_a_training_documents_features_do_not_depend_on_its_own_labels(labels, least):
     corpora = encode(DOCUMENTS), encode([replace(DOCUMENTS[0], keyphrases=labels), *DOCUMENTS[1:]])
-    first, second = (count_lexicon(corpus).features(corpus) for corpus in corpora)
-    assert np.array_equal(first[0], second[0]) and not np.array_equal(first[1], second[1])
+    first, second = (count_lexicon(corpus, least).features(corpus, least) for corpus in corpora)
+    assert np.array_equal(first[0], second[0]) and (least > 1 or not np.array_equal(first[1], second[1]))
 
 
 def test_a_new_document_gets_the_same_features_with_and_without_labels():

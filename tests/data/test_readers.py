@@ -64,7 +64,7 @@ def test_pairs_of_unequal_length_are_refused(write):
         (b'{"name": "x"}', "a record needs title and abstract, or text; found name"),
         (b'{"title": 5}', "title must be a string"),
         (b'{"text": "x", "keyphrases": [1]}', "keyphrases must be a list of strings"),
-        (b'{"text": "caf\xe9"}', "not UTF-8"),
+        (b'{"text": "caf\xc3\xa9 \x81"}', "not UTF-8"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):

@@ -46,14 +46,20 @@ def test_padding_and_batch_mates_change_no_list(tiny, decoded):
     assert alone.spelled[0].tolist() == decoded[1].spelled[1].tolist()
 
 
-def test_beam_of_one_equals_greedy(tiny, decoded):
+@pytest.fixture
+def on_lists(tiny):
+    if tiny[0].lone_phrases:
+        pytest.skip("searches whole lists")
+
+
+def test_beam_of_one_equals_greedy(tiny, decoded, on_lists):
     sources, lists = decoded
     beam = beams(tiny[1], tiny[2], sources, 12, 1)
     assert beam.spelled[:, 0].tolist() == lists.spelled[:, 0].tolist()
     assert_allclose(beam.log_probs[:, 0], lists.log_probs[:, 0], atol=1e-4)
 
 
-def test_more_beams_than_words_give_only_possible_and_distinct_lists(tiny, decoded):
+def test_more_beams_than_words_give_only_possible_and_distinct_lists(tiny, decoded, on_lists):
     sources = decoded[0]
     lists = jax.device_get(beams(tiny[1], tiny[2], sources, 1, 50))
     assert lists.lengths.sum(-1).tolist()[:3] == [14, 18, 14]  # the vocabulary, and row 1's own four words
@@ -63,7 +69,7 @@ def test_more_beams_than_words_give_only_possible_and_distinct_lists(tiny, decod
     assert_allclose(teacher_forced(tiny, sources, lists, 49), lists.log_probs[:, 49], atol=1e-4)
 
 
-def test_unk_is_replaced_by_a_source_word(tiny):
+def test_unk_is_replaced_by_a_source_word(tiny, on_lists):
     config, generator, params, corpus = tiny
     forced = {"output_bias": params["params"]["output_bias"].at[UNK_ID].set(99.0)}
     forced["gate"] = params["params"]["gate"] | {"bias": np.array([99.0], np.float32)}

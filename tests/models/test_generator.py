@@ -16,7 +16,7 @@ ROWS = np.arange(3)
 
 def first_distribution(generator, params, corpus, lists):
     sources = jax.tree.map(jnp.asarray, pad_sources(corpus, ROWS, (3, 16)))
-    state, fixed = generator.apply(params, sources, lists, method="start")
+    state, fixed = generator.apply(params, sources, lists, 1, method="start")
     return generator.apply(params, fixed, state, jnp.full((3, lists), BOS_ID), method="step")[1]
 
 

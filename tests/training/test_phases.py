@@ -19,6 +19,7 @@ from kpgan_jax.training.g_steps import g_phase
 from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.list_critic import ListCritic, separation
 from kpgan_jax.training.mle import mle_phase
+from kpgan_jax.training.validation import Validator
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def toy(toy_settings):
 @pytest.fixture(scope="module")
 def mle(toy):
     config, generator, data, _ = toy
-    return mle_phase(replace(config, mle_epochs=4), generator, data)
+    return mle_phase(replace(config, mle_epochs=4), generator, data, None)
 
 
 def run(phase, params, folder):
@@ -48,7 +49,8 @@ def test_policy_gradient_raises_a_known_reward(toy, tmp_path):
     def reward(rows, lists):
         return (lists.ids[: len(rows)] == wanted).mean(-1, keepdims=True)
 
-    phase = g_phase(replace(config, g_epochs=12, g_learning_rate=0.02, g_patience=99), generator, data, "g", reward)
+    config = replace(config, g_epochs=12, g_learning_rate=0.02, g_patience=99)
+    phase = g_phase(config, generator, data.train, "g", reward, Validator(config, generator, data))
     rewards = [line["sampled_reward"] for line in run(phase, params, tmp_path)[2] if "sampled_reward" in line]
     assert np.mean(rewards[:2]) < 0.15 and np.mean(rewards[-4:]) > 0.8
 
@@ -56,7 +58,11 @@ def test_policy_gradient_raises_a_known_reward(toy, tmp_path):
 def test_a_constant_discriminator_gives_a_warning_and_changes_nothing(toy, tmp_path, caplog):
     config, generator, data, params = toy
     with caplog.at_level(logging.WARNING):
-        after, *_ = run(g_phase(config, generator, data, "g", lambda rows, lists: 0.5), params, tmp_path)
+        after, *_ = run(
+            g_phase(config, generator, data.train, "g", lambda rows, lists: 0.5, Validator(config, generator, data)),
+            params,
+            tmp_path,
+        )
     assert "all advantages are zero" in caplog.text
     jax.tree.map(np.testing.assert_array_equal, after, params)
 
@@ -72,7 +78,7 @@ def test_a_non_finite_loss_names_its_step_and_the_run_resumes_to_the_same_bits(t
 
     with pytest.raises(kpgan_jax.KpganError, match="mle, step 13: non-finite loss"):
         run(replace(mle, step=failing_step), params, tmp_path / "broken")
-    assert Workdir(tmp_path / "broken").latest_progress("mle").details["step"] == 10
+    assert Workdir(tmp_path / "broken").latest_progress("mle").details["step"] == 12
     resumed, straight = run(mle, params, tmp_path / "broken"), run(mle, params, tmp_path / "straight")
     jax.tree.map(np.testing.assert_array_equal, resumed[0], straight[0])
     assert resumed[1:] == straight[1:]
@@ -103,21 +109,21 @@ def test_discriminator_loss_on_literal_scores():
 def test_discriminator_learns_to_tell_real_lists_from_an_untrained_generators(toy, tiny_bert, tmp_path):
     config, generator, data, params = toy
     critic = ListCritic(
-        replace(config, d_epochs=12, d_learning_rate=1e-2, d_patience=99), load_bert(tiny_bert), generator, data
+        replace(config, d_epochs=12, d_learning_rate=1e-2, d_patience=99), generator, data, load_bert(tiny_bert)
     )
-    _, scores, _ = run(critic.phase("d", params), critic.initial_params(), tmp_path)
+    _, scores = critic.learn("d", critic.initial_params(), params, lambda *both: run(*both, tmp_path)[:2])
     assert scores["valid_accuracy"] > 0.9 and scores["valid_real_score"] - scores["valid_generated_score"] > 0.5
 
 
 def test_real_and_generated_lists_share_one_form_and_equal_lists_are_scored_once(toy, tiny_bert, monkeypatch):
     config, generator, data, _ = toy
-    critic, scored = ListCritic(config, load_bert(tiny_bert), generator, data), []
+    critic, scored = ListCritic(config, generator, data, load_bert(tiny_bert)), []
     score = critic.score
     monkeypatch.setattr(critic, "score", lambda params, passages: scored.append(score(params, passages)) or scored[-1])
     real = data.train.targets[0].tolist()
     ids = np.array([[[*real, 0], [*real[:-1], UNK_ID, real[-1]]]])
     lists = Lists(ids, ids, ids, np.array([[len(real), len(real) + 1]]))
-    reward = critic.reward(critic.initial_params())
+    reward = critic.reward(critic.initial_params(), None)
     first, second = reward(np.array([0]), lists), reward(np.array([0]), lists)
     assert list(scored[0]) == critic.pieces.passages(data.train.source_tokens(0), [data.train.gold(0)])
     assert scored[1] == {} and first.tolist() == second.tolist() and first[0, 0] == first[0, 1]

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from kpgan_jax import recipe
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.features import FrozenBert
+from kpgan_jax.frozen_bert import FrozenBert
 from kpgan_jax.models.bert import load_bert
 
 

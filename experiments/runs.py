@@ -1,0 +1,120 @@
+"""One run of a study: trains it, scores it on the benchmarks, and writes everything that the tables need."""
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import kpgan_jax
+from kpgan_jax.api import fit
+from kpgan_jax.config import LOCATIONS, Config
+from kpgan_jax.data.documents import Document
+from kpgan_jax.evaluation.protocols import CHAN
+from kpgan_jax.evaluation.report import ScoredSet, build_report, score_set
+from kpgan_jax.files import write_whole
+from kpgan_jax.storage.details import is_rescored, scores_only, without_rescoring
+
+RANKED = 50
+METRICS = ("f1@5", "f1@m", "map@5", "ndcg@5", "alpha_ndcg@5", "count_mae", "predicted")
+_FIRST_COUNT = ord("0")
+
+
+class Run(NamedTuple):
+    name: str
+    settings: dict[str, Any]  # a recipe's name, and what overrides it
+    tests: list[str]
+    every_iteration: bool
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}-seed{self.settings['seed']}"
+
+
+def pack_counts(counts: Iterator[float]) -> str:
+    """A character per document, which keeps a result small enough to commit."""
+    return "".join(chr(_FIRST_COUNT + round(count)) for count in counts)
+
+
+def unpack_counts(text: str) -> list[int]:
+    return [ord(character) - _FIRST_COUNT for character in text]
+
+
+def _set_result(model: Any, name: str, documents: Sequence[Document]) -> dict[str, Any]:
+    def scored(top_k: int | None) -> ScoredSet:
+        texts = [[phrase.text for phrase in result.keyphrases] for result in model.predict(documents, top_k)]
+        return score_set(name, documents, texts, CHAN, None, top_k)
+
+    def kept(scores: ScoredSet) -> dict[str, Any]:
+        report = build_report([scores], [], CHAN, 0)
+        return {kind: {metric: round(report[kind][metric], 5) for metric in METRICS} for kind in ("present", "absent")}
+
+    chosen = scored(None)
+    present = chosen.documents["present"]
+    return {
+        "signature": chosen.signature,
+        "chosen": kept(chosen),
+        "ranked": kept(scored(RANKED)) if model.config.is_calibrated else None,
+        "hits": pack_counts(scores["recall@m"] * scores["gold"] for scores in present),
+        "predicted": pack_counts(scores["predicted"] for scores in present),
+        "gold": pack_counts(scores["gold"] for scores in present),
+    }
+
+
+def describe_set(documents: Sequence[Document]) -> dict[str, float]:
+    report = build_report([score_set("", documents, [()] * len(documents), CHAN, None, None)], [], CHAN, 0)
+    tokens = sum(len(document.tokens()) for document in documents) / report["documents"]
+    gold = {kind: round(report[kind]["gold"], 3) for kind in ("present", "absent")}
+    return {"documents": report["documents"], "tokens": round(tokens, 1), **gold}
+
+
+def _commit() -> str | None:
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
+    return subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True).stdout.strip() or None
+
+
+def _departures(config: Config) -> dict[str, Any]:
+    """From the published defaults. Where files lay says nothing that their fingerprint does not."""
+    ignored = (*LOCATIONS, "init_from")
+    return {key: value for key, value in asdict(config).items() if key not in ignored and value != getattr(Config, key)}
+
+
+def execute(run: Run, workdirs: Path, result: Path, commit: str | None) -> None:
+    settings = dict(run.settings)
+    config = kpgan_jax.recipe(
+        settings.pop("recipe"), workdir=workdirs / run.label, test=",".join(run.tests), **settings
+    )
+    start, resumed = time.monotonic(), Path(config.workdir).exists()
+    fit(config)
+    seconds = None if resumed else round(time.monotonic() - start)
+    from kpgan_jax.storage.workdir import Workdir
+
+    workdir, sets = Workdir(config.workdir), {Path(name).name: list(kpgan_jax.read(name)) for name in run.tests}
+    best, systems = workdir.best_iteration(), {}
+    for number, checkpoint in workdir.iterations().items():
+        for rescore in (True, False) if is_rescored(checkpoint.details) else (True,):
+            details = checkpoint.details if rescore else without_rescoring(checkpoint.details)
+            system: dict[str, Any] = {
+                "validation": {key: round(value, 5) for key, value in scores_only(details).items()}
+            }
+            if run.every_iteration or (number == best and rescore):
+                model = kpgan_jax.load(workdir.path, number, rescore)
+                system["sets"] = {name: _set_result(model, name, documents) for name, documents in sets.items()}
+            systems[f"{number}{'' if rescore else ' alone'}"] = system
+    record = workdir.record()
+    outcome = {
+        "run": run.name,
+        "seed": config.seed,
+        "recipe": run.settings["recipe"],
+        "config": _departures(config),
+        "commit": commit or _commit(),
+        **{key: record[key] for key in ("versions", "hardware", "operand_type", "vocabulary", "data")},
+        "training_seconds": seconds,
+        "statistics": {name: describe_set(documents) for name, documents in sets.items()},
+        "best": str(best),
+        "systems": systems,
+    }
+    with write_whole(result) as file:
+        print(json.dumps(outcome, ensure_ascii=False), file=file)

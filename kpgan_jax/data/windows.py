@@ -1,0 +1,29 @@
+"""Cuts long documents into windows of the length that models are trained on."""
+
+import numpy as np
+
+from kpgan_jax.data.corpus import EOS_ID, Corpus
+from kpgan_jax.data.ragged import Ints, Ragged
+
+LONGEST_WHOLE = 1000  # tokens
+_WINDOW, _MOST_TITLE = 400, 60
+_OVERLAP = 8  # so that every phrase stands whole in some window
+
+
+def _windows(source: Ints, title_length: int) -> list[tuple[Ints, int]]:
+    if len(source) - 1 <= LONGEST_WHOLE:
+        return [(source, title_length)]
+    title_length = min(title_length, _MOST_TITLE)
+    title, body = source[:title_length], source[title_length:-1]
+    edges = np.linspace(0, len(body), 1 - (-len(body) // (_WINDOW - title_length))).astype(int).tolist()
+    pieces = (body[start : end + _OVERLAP] for start, end in zip(edges, edges[1:], strict=False))
+    return [(np.concatenate([title, piece, [EOS_ID]], dtype=source.dtype), title_length) for piece in pieces]
+
+
+def in_windows(corpus: Corpus) -> tuple[Corpus, list[int]]:
+    """An unlabelled corpus of windows, each under its document's title, and how many each document has."""
+    parts = [_windows(corpus.sources[row], int(corpus.title_lengths[row])) for row in range(len(corpus))]
+    sources, titles = zip(*(window for windows in parts for window in windows), strict=True)
+    ids = Ragged(np.concatenate(sources), np.array(list(map(len, sources))))
+    no_targets = Ragged(ids.values[:0], 0 * ids.lengths)
+    return Corpus(corpus.words, ids, np.array(titles), no_targets), list(map(len, parts))

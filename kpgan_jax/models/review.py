@@ -1,0 +1,47 @@
+"""catSeqCorr's review: additive attention of each decoder state s_t over s_0 .. s_(t-1)."""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from kpgan_jax.models.attention import AdditiveAttention, attend
+
+
+class History(NamedTuple):
+    states: Any  # [rows, lists, steps, hidden]
+    keys: Any
+    length: Any  # [rows, lists]
+
+
+class Review(nn.Module):
+    hidden: int
+    dtype: str
+
+    def setup(self) -> None:
+        self.attention = AdditiveAttention(self.hidden, self.dtype)
+
+    def __call__(
+        self, initial: Float[Array, "rows hidden"], states: Float[Array, "rows steps hidden"]
+    ) -> Float[Array, "rows steps hidden"]:
+        earlier = jnp.concatenate([initial[:, None], states[:, :-1]], axis=1)
+        scores = self.attention(states, self.attention.keys(earlier, decoding=False))
+        return attend(scores, jnp.tri(states.shape[1], dtype=bool)[None]) @ earlier
+
+    def _with(self, history: History, states: Array) -> History:
+        time = history.length[0, 0]
+        keys = self.attention.keys(states, decoding=True)
+        return History(
+            history.states.at[:, :, time].set(states), history.keys.at[:, :, time].set(keys), history.length + 1
+        )
+
+    def start(self, initial: Float[Array, "rows lists hidden"], steps: int) -> History:
+        blank = jnp.zeros((*initial.shape[:2], steps + 1, self.hidden))
+        return self._with(History(blank, blank, jnp.zeros(initial.shape[:2], jnp.int32)), initial)
+
+    def step(self, history: History, states: Float[Array, "rows lists hidden"]) -> tuple[Array, History]:
+        earlier, keys = (values.reshape(-1, *values.shape[2:]) for values in history[:2])
+        scores = self.attention(states.reshape(-1, 1, self.hidden), keys, decoding=True)
+        is_real = jnp.arange(keys.shape[1])[None, None] < history.length.reshape(-1, 1, 1)
+        return (attend(scores, is_real) @ earlier).reshape(states.shape), self._with(history, states)

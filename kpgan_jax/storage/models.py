@@ -1,0 +1,29 @@
+"""Finds what a MODEL argument names: the bundled model, a workdir, an exported folder or one on the Hub."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kpgan_jax.errors import KpganError
+from kpgan_jax.hub import fetch_model, is_hub_id
+from kpgan_jax.storage.exports import RECORD, Export
+
+if TYPE_CHECKING:
+    from kpgan_jax.storage.workdir import Workdir
+
+BUNDLED = Path(__file__).parents[1] / "bundled"
+_EXPORTED_FILES = ["*.json", "*.json.xz", "*.npz", "*.safetensors", "*vocab.txt"]
+
+
+def open_model(name: str | Path | None) -> "Export | Workdir":
+    if name in (None, "bundled"):
+        return Export(BUNDLED)
+    folder = Path(str(name)).expanduser()
+    if isinstance(name, str) and is_hub_id(name):
+        folder = fetch_model(name, _EXPORTED_FILES, "model")
+    if not folder.is_dir():
+        raise KpganError(f"model {name}: no such folder")
+    if (folder / RECORD).exists():
+        return Export(folder)
+    from kpgan_jax.storage.workdir import Workdir  # Orbax is slow to import
+
+    return Workdir(folder)

@@ -1,0 +1,66 @@
+"""The files that workdirs and exported models share: a versioned record, and the vocabulary."""
+
+import json
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kpgan_jax.config import Config
+from kpgan_jax.data.lexicon import Lexicon
+from kpgan_jax.data.neighbours import Neighbours
+from kpgan_jax.data.vocabulary import Vocabulary
+from kpgan_jax.errors import KpganError
+from kpgan_jax.files import write_whole
+
+_NEIGHBOURS = "neighbours.npz"
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+def read_record(path: Path, newest_format: int) -> dict[str, Any]:
+    if not path.is_file():
+        raise KpganError(f"{path.parent}: not a model, as it has no {path.name}")
+    try:
+        record = dict(json.loads(path.read_bytes()))
+        if record["format"] > newest_format:
+            raise KpganError(f"{path.parent}: format {record['format']} is newer than this release reads; upgrade")
+        return record | {"config": Config(**record["config"])}
+    except (ValueError, KeyError, TypeError) as error:
+        raise KpganError(f"{path}: damaged, or from a newer release ({error})") from error
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    with write_whole(path) as file:
+        print(json.dumps(record, indent=2), file=file)
+
+
+def write_vocabulary(path: Path, vocabulary: Vocabulary) -> None:
+    lexicon = vocabulary.lexicon
+    counts = lexicon and {"documents": lexicon.documents, "stems": lexicon.stems, "phrases": lexicon.phrases}
+    text = json.dumps({"words": vocabulary.words, "outputs": vocabulary.outputs, "lexicon": counts}).encode()
+    if vocabulary.neighbours:
+        arrays: dict[str, Any] = vocabulary.neighbours.arrays()
+        with write_whole(path.with_name(_NEIGHBOURS), binary=True) as file:
+            np.savez_compressed(file, **arrays)
+    with write_whole(path, binary=True) as file:
+        file.write(lzma.compress(text) if path.suffix == ".xz" else text)
+
+
+def read_vocabulary(path: Path, record: dict[str, Any]) -> Vocabulary:
+    reading, neighbours = path.with_name(_NEIGHBOURS), None
+    try:
+        if record["config"].neighbour_terms:
+            with np.load(reading, allow_pickle=False) as arrays:
+                neighbours = Neighbours.of_arrays(arrays)
+        content = (reading := path).read_bytes()
+        stored = json.loads(lzma.decompress(content) if path.suffix == ".xz" else content)
+        lexicon = stored["lexicon"] and Lexicon(**stored["lexicon"])
+        vocabulary = Vocabulary(stored["words"], stored["outputs"], lexicon, neighbours)
+    except _DAMAGE as error:
+        raise KpganError(f"{reading}: missing or damaged ({error})") from error
+    if vocabulary.fingerprint() != record["vocabulary"]:
+        raise KpganError(f"{path}: not the vocabulary that this model was trained with")
+    return vocabulary

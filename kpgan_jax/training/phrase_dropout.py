@@ -1,0 +1,29 @@
+"""Hides present keyphrases from the source, so that the generator practises absent ones (Chowdhury et al.'s KPDrop)."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from kpgan_jax.data.batches import Sources, Targets
+from kpgan_jax.data.corpus import UNK_ID
+from kpgan_jax.text.tokens import CONTROL_TOKENS
+
+
+def _previous(values: Array, *axes: int) -> Array:
+    return jnp.roll(values, 1, axes)
+
+
+def hide_phrases(sources: Sources, targets: Targets, rate: float, key: Array) -> Sources:
+    """In a share `rate` of the documents, each phrase is hidden at even odds."""
+    rows, is_word = len(targets.ids), targets.ids >= len(CONTROL_TOKENS)
+    draws = jax.random.uniform(key, (rows, 1 + targets.ids.shape[1]))
+    chosen = (draws[:, :1] < rate) & (jnp.take_along_axis(draws[:, 1:], (~is_word).cumsum(-1), -1, mode="clip") < 0.5)
+    matches = (is_word & chosen)[..., None] & (targets.ids[..., None] == sources.ids[:, None])
+    # A word of a longer phrase is hidden only where it stands beside its neighbour in that phrase.
+    pairs = matches & _previous(matches, 1, 2)
+    alone = ~_previous(is_word, 1) & ~jnp.roll(is_word, -1, 1)
+    hidden = (pairs | jnp.roll(pairs, -1, 2) | (matches & alone[..., None])).any(1)
+    lexical, contextual = jax.tree.map(
+        lambda side: jnp.where(hidden[..., None], 0, side), (sources.lexical, sources.contextual)
+    )
+    return sources._replace(ids=jnp.where(hidden, UNK_ID, sources.ids), lexical=lexical, contextual=contextual)

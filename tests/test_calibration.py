@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from kpgan_jax.calibration import PRIOR, best_length, choose, fit_weights, gather_evidence, rerank, with_votes
+from kpgan_jax.data.corpus import encode_documents
+from kpgan_jax.data.documents import Document
+from kpgan_jax.data.neighbours import Neighbours, remember
+from kpgan_jax.decoding.ranking import Candidate, merge_windows
+from kpgan_jax.text.phrases import StemmedSource
+from kpgan_jax.text.stems import stem_phrase
+
+
+def candidates(**scores):
+    return [Candidate(tuple(name.split("_")), stem_phrase(name.split("_")), score) for name, score in scores.items()]
+
+
+def corpus_of(*pairs):
+    return encode_documents([Document(0, None, text, labels) for text, labels in pairs], max_phrase_tokens=6)
+
+
+def test_the_fit_recovers_known_weights_and_falls_back_on_the_prior():
+    random = np.random.default_rng(0)
+    table, weights = random.normal(size=(20_000, len(PRIOR))), np.linspace(-1, 1, len(PRIOR))
+    fitted = fit_weights(table, random.random(20_000) < expit(table @ weights))
+    assert list(fitted.values()) == pytest.approx(weights, abs=0.07)
+    assert fit_weights(table[:0], np.zeros(0)) == pytest.approx(PRIOR)
+
+
+def test_reranking_orders_by_joint_probability():
+    first, second = candidates(x=0.5, y=0.25)
+    evidence = gather_evidence(corpus_of(("x y", ())), [[first, second._replace(opinion=np.log(9))]])
+    (ranked,) = rerank(evidence, {"share": 1, "present_discriminator": 1})
+    assert [(item.stems, item.score) for item in ranked] == [("y", pytest.approx(0.75)), ("x", 0.5)]
+
+
+def test_the_length_follows_the_document():
+    assert best_length([0.9, 0.8, 0.2, 0.1]) == 2  # 1.7 / 4 against 1.9 / 5
+    assert best_length([0.2, 0.2, 0.2, 0.15]) == 4
+    assert best_length([]) == 0
+    found = candidates(x=0.9, absent=0.85, y=0.8, other=0.5, z=0.1)
+    assert [item.stems for item in choose(found, StemmedSource("x y z".split()))] == ["x", "absent", "y"]
+
+
+@given(st.lists(st.floats(0.001, 1), min_size=1, max_size=20))
+def test_a_phrase_is_kept_just_if_its_chance_beats_half_the_expected_f1(scores):
+    scores = sorted(scores, reverse=True)
+    length = best_length(scores)
+    half = sum(scores[:length]) / (length + sum(scores))
+    assert scores[length - 1] >= half - 1e-9 and all(score <= half + 1e-9 for score in scores[length:])
+
+
+def test_windows_merge_by_root_mean_square():
+    merged = merge_windows([candidates(x=0.8, y=0.5), candidates(y=0.5), candidates(y=0.5), candidates(y=0.5)])
+    assert [(item.stems, item.score) for item in merged] == [("y", 0.5), ("x", pytest.approx(0.4))]
+
+
+TRAINING = (
+    ("tabu moves on graphs", ("heuristics", "graphs")),
+    ("cache lines and ways", ("memory",)),
+    ("other", ("x",)),
+)
+
+
+def test_the_nearest_documents_propose_their_absent_keyphrases():
+    neighbours, new = remember(corpus_of(*TRAINING), 8, 1), corpus_of(("tabu graphs", ()), ("", ()), ("unknown", ()))
+    for memory in (neighbours, Neighbours.of_arrays(neighbours.arrays())):
+        found = with_votes(memory, new, [candidates(graphs=0.5), [], []], 0)
+        assert found == [[*candidates(graphs=0.5), Candidate(("heuristics",), "heurist", 0.0, 1.0)], [], []]
+
+
+def test_a_memory_grows_and_keeps_what_it_had():
+    grown = remember(corpus_of(("zeolite pores", ("catalysis",))), 8, 1, remember(corpus_of(*TRAINING), 8, 1))
+    votes = list(grown.votes(corpus_of(("zeolite", ()), ("cache", ())), 5))
+    assert votes == [[(("catalysis",), 1.0)], [(("memory",), 1.0)]]

@@ -1,0 +1,95 @@
+from types import SimpleNamespace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from kpgan_jax.data.batches import Sources, tile_targets
+from kpgan_jax.data.corpus import EOS_ID, PEOS_ID, SEP_ID, UNK_ID, encode_documents
+from kpgan_jax.data.documents import Document
+from kpgan_jax.decoding.ranking import Candidate
+from kpgan_jax.decoding.steps import Lists
+from kpgan_jax.training.f1_critic import F1Critic, adaptive_f1
+from kpgan_jax.training.g_steps import join_samples
+from kpgan_jax.training.hierarchical_critic import phrase_returns, prefix_separation
+from kpgan_jax.training.phrase_critic import target_log_probs
+from kpgan_jax.training.phrase_dropout import hide_phrases
+
+CORPUS = encode_documents([Document(0, None, "a b c", ("a", "b", "x"))], max_phrase_tokens=6)
+
+
+def lists_of(*texts, steps=8):
+    known = {word: index for index, word in enumerate(CORPUS.words)} | {";": SEP_ID, "|": PEOS_ID, ".": EOS_ID}
+    ids = np.array([[[known[word] for word in text.split()] + [0] * (steps - len(text.split())) for text in texts]])
+    return Lists(ids, ids, 0.0 * ids, np.array([[len(text.split()) for text in texts]]))
+
+
+@pytest.mark.parametrize(
+    ("predicted", "gold", "reward"),
+    [
+        ("a", "abcd", 1 / 4),
+        ("axy", "abcd", 1 / 4),
+        ("abxyzw", "abcd", 2 / 5),
+        ("aa", "a", 2 / 3),
+        ("a", "", 0),
+        ("", "", 0),
+    ],
+)
+def test_rf1_is_recall_and_then_f1_and_repeats_earn_nothing(predicted, gold, reward):
+    assert adaptive_f1(predicted, gold) == pytest.approx(reward)
+
+
+@pytest.mark.parametrize(
+    ("sample", "expected"),
+    [
+        ("a ; b | x .", [1.5, 1.5, 1.5, 1.5, 1, 1]),
+        ("a ; b .", [0.5] * 4),  # no <peos>: all of it is present
+        ("a | x | c", [2 / 3] * 5),  # the first <peos> counts, and no <eos> is needed
+    ],
+)
+def test_2rf1_pays_each_block_against_the_greedy_lists(sample, expected):
+    returns = F1Critic(None, None, SimpleNamespace(train=CORPUS)).reward(None, None)([0], lists_of("a | .", sample))
+    assert_allclose((returns[0, 1] - returns[0, 0])[: len(expected)], expected)
+
+
+def test_swaminathan_rewards_each_phrase_with_its_delimiter_against_the_greedy_mean():
+    written = lists_of("a ; b .", "a b ; ; c .").of_row(0).tokens()
+    returns = phrase_returns(np.array([[0.2, 0.6, 9], [0.9, 0.1, 0.5]]), written, 7)
+    assert_allclose(returns, [[0.4] * 7, [0.9, 0.9, 0.9, 0.1, 0.5, 0.5, 0]])
+
+
+def test_swaminathan_loss_is_cross_entropy_after_each_phrase():
+    chances = np.array([[[0.5, 0.8], [0.4, 0.4]], [[0.1, 0.1], [0.1, 0.1]]])
+    is_phrase = jnp.array([[[True, True], [True, False]], [[False] * 2] * 2])
+    metrics = prefix_separation(jnp.log(chances / (1 - chances)), is_phrase)
+    loss = -(np.log(0.5) + np.log(0.8)) / 2 - np.log(0.6)
+    assert metrics == pytest.approx({"loss": loss, "real_score": 0.8, "generated_score": 0.4, "accuracy": 1})
+
+
+def test_the_target_shares_out_the_judged_phrases_probability():
+    found = [
+        Candidate(("a",), "a", 0.3, opinion=0),
+        Candidate(("x",), "x", 0.2),
+        Candidate(("b",), "b", 0.1, opinion=0),
+    ]
+    target = target_log_probs(found, np.array([0.2, 0.9, 0.6]))
+    assert {phrase: np.exp(value) for phrase, value in target.items()} == pytest.approx({("a",): 0.1, ("b",): 0.3})
+
+
+def test_lone_samples_are_joined_with_their_own_returns_less_the_unfinished_and_the_last():
+    lists = lists_of("c .", "a b .", "a a a", "c .", "b c .", steps=3)
+    returns = np.broadcast_to(np.arange(5.0)[None, :, None], lists.ids.shape)
+    ids, lengths, paired = join_samples(lists, returns + 1, 6, lone=True)
+    assert CORPUS.spell(ids[0]) == ("a", "b", "<eos>", "c", "<eos>", "<pad>") and lengths.tolist() == [5]
+    assert paired[0].tolist() == [[1, 1, 1, 1, 1, 0], [2, 2, 2, 4, 4, 0]]
+
+
+def test_phrase_dropout_hides_whole_occurrences_and_leaves_lone_words_of_them():
+    sources = Sources(jnp.tile(jnp.array([[7, 8, 9, 7, 10, EOS_ID]]), (64, 1)), jnp.ones((64, 6, 1)))
+    targets = tile_targets(np.tile([[7, 8, EOS_ID, 10, EOS_ID]], (64, 1)), np.full(64, 5), 128)
+    hidden = hide_phrases(sources, jax.tree.map(jnp.asarray, targets), 0.9, jax.random.key(0))
+    patterns = {tuple(np.flatnonzero(row == UNK_ID).tolist()) for row in np.asarray(hidden.ids)}
+    assert patterns == {(), (0, 1), (4,), (0, 1, 4)}
+    assert np.array_equal(hidden.lexical[..., 0] == 0, hidden.ids == UNK_ID)
