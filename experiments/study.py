@@ -16,7 +16,9 @@ from typing import Any
 from absl import flags
 
 import kpgan_jax
+from experiments.outcomes import read_outcomes
 from experiments.runs import Run, execute
+from experiments.tables import write_tables
 from kpgan_jax.cli import shell
 from kpgan_jax.config import Config, setting_type
 from kpgan_jax.errors import KpganError, require_choice
@@ -82,10 +84,10 @@ def _study(values: flags.FlagValues) -> None:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 pool.submit(_execute, run, Path(values.workdirs), result, values.commit).result()
     if values.tables:
-        from experiments.plots import write_plots
-        from experiments.tables import read_results, write_tables
+        from experiments.plots import write_plots  # only this needs matplotlib
 
-        outcomes = read_results(results / "runs", [parse_run(text)[0] for text in values.run])
+        if not (outcomes := read_outcomes(results / "runs", [parse_run(text)[0] for text in values.run])):
+            raise KpganError(f"{results}: no run has finished")
         write_tables(outcomes, results)
         write_plots(outcomes, results)
 

@@ -3,6 +3,9 @@
 import os
 import platform
 import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -79,6 +82,21 @@ def gathered(tree: Tree) -> Tree:
     """For the results of a jitted function, so that every host can read them whole."""
     whole: Tree = jax.lax.with_sharding_constraint(tree, everywhere())
     return whole
+
+
+def overlapped(work: Callable[[Any], Tree], items: Iterable[Any]) -> Iterator[Tree]:
+    """As `map`, but on two items at once, which fill the gaps in each other's work."""
+    # Several devices must all get their work in one order.
+    pool, running = ThreadPoolExecutor(2 if count() == 1 else 1), deque[Future[Tree]]()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def is_leader() -> bool:

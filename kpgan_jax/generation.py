@@ -1,7 +1,6 @@
 """Joins the generator to the searches: jitted on batches, and then over a whole corpus."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -70,7 +69,9 @@ def phrase_beams(generator: Generator, params: Any, sources: Sources, words: int
     return devices.gathered(search_phrases(step, state, size, branches, words, _PHRASES_PER_BEAM * size))
 
 
-def _by_row(corpus: Corpus, lists: int, decode: Callable[[Ints, Sources], Any]) -> Iterator[tuple[int, Any]]:
+def _by_row(
+    corpus: Corpus, lists: int, decode: Callable[[Ints, Sources], Any], mix_widths: bool
+) -> Iterator[tuple[int, Any]]:
     """Each row of the corpus with its part of what `decode` gives for a batch, in no set order."""
 
     def run(rows: Ints, shape: tuple[int, int]) -> Any:
@@ -78,12 +79,10 @@ def _by_row(corpus: Corpus, lists: int, decode: Callable[[Ints, Sources], Any]) 
         return jax.device_get(decode(rows, devices.shard(sources)))
 
     batch_size = min(max(_LISTS_PER_BATCH // lists, 1), _MOST_DOCUMENTS_PER_BATCH) * devices.coarseness()
-    plans = list(plan_decoding(corpus.sources.lengths, batch_size, devices.coarseness()))
-    # Two batches at once fill the gaps in each other's work. Several devices must all get their work in one order.
-    with ThreadPoolExecutor(2 if devices.count() == 1 else 1) as pool:
-        for (rows, _), batch in zip(plans, pool.map(lambda plan: run(*plan), plans), strict=True):
-            for index, row in enumerate(rows.tolist()):
-                yield row, batch._make(values[index] for values in batch)
+    plans = list(plan_decoding(corpus.sources.lengths, batch_size, devices.coarseness(), mix_widths))
+    for (rows, _), batch in zip(plans, devices.overlapped(lambda plan: run(*plan), plans), strict=True):
+        for index, row in enumerate(rows.tolist()):
+            yield row, batch._make(values[index] for values in batch)
 
 
 def generate_lists(
@@ -99,7 +98,7 @@ def generate_lists(
         row_seeds = np.resize(np.uint32(0) if seeds is None else seeds[rows], len(sources.ids))
         return rollouts(generator, params, sources, devices.shard(row_seeds), config.max_length, lists - greedy, greedy)
 
-    return _by_row(corpus, lists, decode)
+    return _by_row(corpus, lists, decode, mix_widths=True)  # a row of a list model costs too much to be padding
 
 
 def _generate_phrases(
@@ -115,7 +114,7 @@ def _generate_phrases(
         seeds = devices.shard(np.zeros(len(sources.ids), np.uint32))
         return Phrases.of_lists(rollouts(generator, params, sources, seeds, words + 1, size, False))
 
-    return _by_row(corpus, size, decode)
+    return _by_row(corpus, max(size, 16), decode, mix_widths=False)
 
 
 def generate(generator: Generator, params: Any, corpus: Corpus, config: Config, wanted: int = 0) -> Ranked:

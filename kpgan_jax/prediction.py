@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import jax
 
+from kpgan_jax import devices
 from kpgan_jax.calibration import Weights, choose, gather_evidence, rerank, with_votes
 from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import Corpus, encode_documents
@@ -27,7 +28,7 @@ from kpgan_jax.storage.exports import write_export
 from kpgan_jax.storage.models import open_model
 from kpgan_jax.text.phrases import StemmedSource
 
-_DOCUMENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 1024, 2_000_000
+_DOCUMENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 512, 1_000_000
 _UNTUNED_CUT = 0.15  # for consensus with a model that was validated on another decoding
 _MOST_MERGED = 200
 
@@ -73,7 +74,10 @@ class Model:
         own = "consensus" if top_k and not self.config.lone_phrases else self.config.decoding
         config = replace(self.config, decoding=decoding or own, gan_iterations=0, unlabelled=None)
         chunks = _chunks(as_documents(texts_or_records, Columns(**columns)))
-        return (pair for chunk in chunks for pair in zip(chunk, self._predict(chunk, config, top_k), strict=True))
+        results = devices.overlapped(
+            lambda chunk: zip(chunk, [*self._predict(chunk, config, top_k)], strict=True), chunks
+        )
+        return chain.from_iterable(results)
 
     def _rank(self, corpus: Corpus, config: Config, wanted: int) -> Ranked:
         generator = build_generator(config, self.vocabulary, self.featurise.sizes)

@@ -71,7 +71,6 @@ _COMPACT = replace(
     rescore=False,
     d_epochs=1,
     d_batch_size=32,
-    g_epochs=2,
     g_batch_size=192,
     g_learning_rate=6e-4,
 )

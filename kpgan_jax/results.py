@@ -33,10 +33,10 @@ def spell_out(document: Document, scored: Iterable[tuple[Phrase, float]]) -> Ite
     tokens = document.tokens()
     if not _has_words(tokens):
         return
-    source, offsets, text = StemmedSource(tokens), document.spans(), document.text
+    source, span, text = StemmedSource(tokens), document.locator(), document.text
     for phrase, score in scored:
         starts = list(source.occurrences(stem_phrase(phrase)))
-        spans = [(offsets[start][0], offsets[start + len(phrase) - 1][1]) for start in starts]
+        spans = [(span(start)[0], span(start + len(phrase) - 1)[1]) for start in starts]
         # An absent phrase has no number to stand for <digit>, but pretokenised text spells numbers that way.
         if not _has_words(phrase) or (DIGIT in phrase and not starts and not document.pretokenised):
             continue

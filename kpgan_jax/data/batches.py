@@ -11,8 +11,9 @@ from kpgan_jax.data.ragged import Ints
 
 # Targets are cut into tiles of this many steps, and only tiles with real tokens reach attention and the output layer.
 TILE = 4
-_WIDTHS = (64, 128, 160, 192, 224, 256, 320, 416)
-_FEW = 4  # documents, which are decoded one by one rather than in a padded batch
+_WIDTHS = (128, 176, 224, 304, 416)
+_FEW = 8  # documents, which are decoded in the smallest batches
+_LEAST_HEIGHT = 2
 
 
 class Sources(NamedTuple):
@@ -105,17 +106,22 @@ def plan_epoch(corpus: Corpus, batch_size: int, seed: Sequence[int], groups: int
     return [plans[index] for index in random.permutation(len(plans))]
 
 
-def plan_decoding(lengths: Ints, batch_size: int, coarseness: int = 1) -> Iterator[tuple[Ints, tuple[int, int]]]:
-    """Batches of one width each, with their shapes. Very long documents get fewer batch mates.
+def plan_decoding(
+    lengths: Ints, batch_size: int, coarseness: int = 1, mix_widths: bool = False
+) -> Iterator[tuple[Ints, tuple[int, int]]]:
+    """Batches of similar length, longest first, with their shapes. Very long documents get fewer batch mates.
 
-    A document's width does not depend on the others, so neither does the rounding of its result.
+    Unless shorter documents may fill a batch up, a document's width does not depend on the others, and so neither does
+    the rounding of its result.
     """
+    rows = np.argsort(-lengths, kind="stable")
     widths = np.array([standard_width(length, coarseness) for length in lengths.tolist()])
-    for width in np.unique(widths)[::-1].tolist():
-        rows = np.flatnonzero(widths == width)
-        is_long = width > standard_width(_WIDTHS[-1], coarseness)
-        height = (
-            1 if len(lengths) <= _FEW else max(batch_size * _WIDTHS[-1] // (8 * width), 1) if is_long else batch_size
-        )
-        for first in range(0, len(rows), height):
-            yield rows[first : first + height], (height, width)
+    while len(rows):
+        width, height = int(widths[rows[0]]), batch_size
+        if width > standard_width(_WIDTHS[-1], coarseness):
+            height = batch_size * _WIDTHS[-1] // (8 * width)
+        # A single row would take another kernel, which rounds differently.
+        height = _LEAST_HEIGHT if len(lengths) <= _FEW else max(height, _LEAST_HEIGHT)
+        batch = rows[:height][mix_widths | (widths[rows[:height]] == width)]
+        yield batch, (height, width)
+        rows = rows[len(batch) :]

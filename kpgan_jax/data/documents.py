@@ -1,16 +1,16 @@
 """A paper."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from kpgan_jax.errors import KpganError
 from kpgan_jax.text.phrases import Phrase, gold_tokens
-from kpgan_jax.text.tokens import PEOS, Span, token_spans, tokenise
+from kpgan_jax.text.tokens import PEOS, Offsets, Span, tokenise
 
 # A first line or sentence that is short, where what follows starts anew.
-_OPENING = re.compile(r"(\s{0,50}\S.{3,250}?)(?:\n(?=\s{0,50}[^a-z\s])|(?<=[^A-Z\s]{2}[.?!])\s(?=\s{0,50}[A-Z]))")
+_OPENING = re.compile(r"(\s{0,50}\S.{3,250}?)(?:\n(?=\n|\s{0,50}[^a-z\s])|(?<=[^A-Z\s]{2}[.?!])\s(?=\s{0,50}[A-Z]))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +44,18 @@ class Document:
     def tokens(self) -> list[str]:
         return self.title_tokens() + self.body_tokens()
 
-    def spans(self) -> list[Span]:
-        """Offsets of `tokens` into `text`. A full stop added to the title has an empty span."""
-        spans = token_spans(self.text, self.pretokenised)
-        title = self.title or ""
+    def locator(self) -> Callable[[int], Span]:
+        """From an index into `tokens` to offsets into `text`. A full stop added to the title has an empty span."""
+        offsets, title = Offsets(self.text, self.pretokenised), self.title or ""
         written = len(tokenise(title, self.pretokenised))
-        spans[written:written] = [(len(title), len(title))] * (len(self.title_tokens()) - written)
-        return spans
+        added = len(self.title_tokens()) - written
+
+        def span(token: int) -> Span:
+            return (
+                (len(title), len(title)) if added and token == written else offsets[token - added * (token > written)]
+            )
+
+        return span
 
     def gold(self) -> list[Phrase]:
         if self.keyphrases is None:

@@ -23,7 +23,7 @@ _KEYPHRASES = (
     ("manual tags", "automatic tags"),
 )
 _NO_ABSTRACT = "[No abstract available]"  # Scopus's
-_SEPARATORS = [re.compile(pattern) for pattern in (";", r"\s*\n\s*|[|·•]", r"(?<!\d),(?![^(]{0,80}\))|,(?= [^(]*$)")]
+_SEPARATORS = [re.compile(pattern) for pattern in (";", r"[\r\n|·•]", r"(?!(?<=\d),\d),(?![^(]{0,80}\))")]
 _LIST_LITERAL = re.compile(r"""\[\s*(?:['"].*['"]\s*)?]""", re.DOTALL)
 _MOST_LITERAL_CHARACTERS = 100_000
 

@@ -1,7 +1,10 @@
 """A Unicode-safe tokeniser that keeps character offsets and follows Chan et al.'s on English."""
 
+import re
 import unicodedata
+from bisect import bisect
 from functools import lru_cache
+from itertools import accumulate, repeat
 
 import regex
 
@@ -16,7 +19,7 @@ _TOKEN = regex.compile(
     rf"""
       can(?=not\b) | [a-z]+(?=n['’]t\b) | n['’]t\b    # can|not, do|n't
     | (?<=\w)['’](?:s|re|ve|ll|d|m)\b
-    | (?:[a-z](?:\.[a-z])*|{_ABBREVIATIONS})\.(?!\w)  # initials, e.g., et al.
+    | (?:[a-z](?:\.[a-z]){{0,8}}|{_ABBREVIATIONS})\.(?!\w)  # initials, e.g., et al.
     | \d++(?:[.,]\d++)++ | (?<![\w).])\.\d++           # 3.9, 10,000 and .05
     | (?=\p{{L}}) {_ALNUM} (?:\.(?=\p{{L}}){_ALNUM})++  # example.org
     | {_ALNUM} (?:_{_ALNUM})*+ (?:[+\#]++(?!\w))?     # the marks of C++ and C# belong to the word's span
@@ -24,7 +27,7 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
-_CHUNK = regex.compile(r"[^\s\x1c-\x1f]+")  # what str.split keeps
+_CHUNK = re.compile(r"\S+")  # what str.split keeps
 _UNSPOKEN = str.maketrans({"’": "'", "\xad": None, "+": None, "#": None})
 
 
@@ -48,6 +51,23 @@ def tokenise(text: str, pretokenised: bool = False) -> list[str]:
     return [token for chunk in text.split() for token in _chunk_tokens(chunk)]
 
 
-def token_spans(text: str, pretokenised: bool = False) -> list[Span]:
-    """Where each token of `tokenise` stands in `text`."""
-    return [match.span() for match in (_CHUNK if pretokenised else _TOKEN).finditer(text)]
+class Offsets:
+    """Where each token of `tokenise` stands in a text. Only the spans that are asked for are worked out."""
+
+    def __init__(self, text: str, pretokenised: bool = False) -> None:
+        self._pattern, self._chunks = (_CHUNK if pretokenised else _TOKEN), text.split()
+        self._gaps = list(accumulate(map(len, _CHUNK.split(text))))
+        self._lengths = list(accumulate(map(len, self._chunks), initial=0))
+        counts = repeat(1, len(self._chunks)) if pretokenised else map(len, map(_chunk_tokens, self._chunks))
+        self._firsts, self._spans = list(accumulate(counts, initial=0)), dict[int, list[Span]]()
+
+    def __len__(self) -> int:
+        return self._firsts[-1]
+
+    def __getitem__(self, token: int) -> Span:
+        chunk = bisect(self._firsts, token) - 1
+        if chunk not in self._spans:
+            self._spans[chunk] = [match.span() for match in self._pattern.finditer(self._chunks[chunk])]
+        start, end = self._spans[chunk][token - self._firsts[chunk]]
+        offset = self._gaps[chunk] + self._lengths[chunk]
+        return offset + start, offset + end

@@ -4,18 +4,25 @@ import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tensorboardX import SummaryWriter
 
 from kpgan_jax import devices
 from kpgan_jax.files import write_whole
 
+_FILE = "metrics.jsonl"
 _logger = logging.getLogger(__name__)
+
+
+def read_journal(folder: Path) -> list[dict[str, Any]]:
+    lines = (folder / _FILE).read_text("utf-8").splitlines(keepends=True) if (folder / _FILE).exists() else []
+    return [json.loads(line) for line in lines if line.endswith("\n")]  # a killed run can leave half a line
 
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "metrics.jsonl"
+        self._path = folder / _FILE
         self._board = SummaryWriter(str(folder / "tensorboard"), write_to_disk=devices.is_leader())
 
     def write(self, phase: str, step: int, values: Mapping[str, float]) -> None:
@@ -29,14 +36,12 @@ class Journal:
         self.write(phase, step, values)
         _logger.info("%s, step %d: %s", phase, step, ", ".join(f"{name} {value:.4f}" for name, value in values.items()))
 
-    def read(self) -> list[dict[str, float | str]]:
-        lines = self._path.read_text("utf-8").splitlines(keepends=True) if self._path.exists() else []
-        return [json.loads(line) for line in lines if line.endswith("\n")]  # a killed run can leave half a line
-
     def forget_after(self, phase: str, step: int) -> None:
         """Drops the lines of steps that are about to be taken again."""
         if devices.is_leader():
-            kept = [line for line in self.read() if line["phase"] != phase or int(line["step"]) <= step]
+            kept = [
+                line for line in read_journal(self._path.parent) if line["phase"] != phase or int(line["step"]) <= step
+            ]
             with write_whole(self._path) as file:
                 file.writelines(json.dumps(line) + "\n" for line in kept)
 

@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +10,7 @@ from kpgan_jax.data.locations import locate
 from kpgan_jax.data.readers import read_documents
 from kpgan_jax.text.phrases import StemmedSource, gold_tokens, order_phrases, phrase_tokens
 from kpgan_jax.text.stems import stem
-from kpgan_jax.text.tokens import CONTROL_TOKENS, token_spans, tokenise
+from kpgan_jax.text.tokens import CONTROL_TOKENS, Offsets, tokenise
 
 TEXT = st.text() | st.text("ab n't.,1 5-+#<>()_é\u0301\n\x1c’İßﷺ", max_size=30)
 
@@ -30,7 +32,8 @@ def test_known_tokens(text, tokens):
 
 @given(TEXT)
 def test_each_token_is_one_word_with_a_span_that_spells_it(text):
-    tokens, spans = tokenise(text), token_spans(text)
+    tokens, offsets = tokenise(text), Offsets(text)
+    spans = [offsets[index] for index in range(len(offsets))]
     assert len(tokens) == len(spans) and " ".join(tokens).split() == tokens
     assert all(before[1] <= after[0] for before, after in zip(spans, spans[1:], strict=False))
     for token, (start, end) in zip(tokens, spans, strict=True):
@@ -41,7 +44,23 @@ def test_each_token_is_one_word_with_a_span_that_spells_it(text):
 @given(TEXT, TEXT, st.booleans())
 def test_a_document_has_a_span_for_each_token(title, body, pretokenised):
     document = Document(0, title, body, pretokenised=pretokenised)
-    assert len(document.spans()) == len(document.tokens())
+    for token, (start, end) in zip(document.tokens(), map(document.locator(), count()), strict=False):
+        spelled = document.text[start:end]
+        assert token == (spelled.lower() or ".") or not spelled.isascii() or not (spelled.isalpha() or spelled == "")
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("Sparse coding. We study it.", "Sparse coding."),
+        ("Sparse coding\n\nwe study it", "Sparse coding"),
+        ("A line that is\nwrapped by J. Doe. Then more.", None),
+        ("no second sentence.", None),
+    ],
+)
+def test_an_opening_is_taken_for_a_missing_title(text, title):
+    document = Document(0, None, text).with_guessed_title()
+    assert document.title == title and document.text.split() == text.split() and len(document.text) == len(text)
 
 
 def test_raw_text_cannot_hold_control_tokens():

@@ -16,7 +16,7 @@ from kpgan_jax.models.bert import load_bert
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training import phase as phase_module
 from kpgan_jax.training.g_steps import g_phase
-from kpgan_jax.training.journal import Journal
+from kpgan_jax.training.journal import Journal, read_journal
 from kpgan_jax.training.list_critic import ListCritic, separation
 from kpgan_jax.training.mle import mle_phase
 from kpgan_jax.training.validation import Validator
@@ -39,7 +39,7 @@ def mle(toy):
 def run(phase, params, folder):
     folder.mkdir(exist_ok=True)
     with closing(Journal(folder)) as journal:
-        return *phase_module.run_phase(phase, params, Workdir(folder), journal), journal.read()
+        return *phase_module.run_phase(phase, params, Workdir(folder), journal), read_journal(folder)
 
 
 def test_policy_gradient_raises_a_known_reward(toy, tmp_path):

@@ -61,12 +61,12 @@ def _delimited_rows(lines: Iterable[Line], delimiter: str, quoted: bool) -> Iter
     def texts() -> Iterator[str]:
         for line, origin in lines:
             origins[:] = origins or [origin]  # a row is named by the line that it starts on
-            yield line.replace("\r\n", "\n")
+            yield line.replace("\r\n", "\n").replace("\r", "\n")
 
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     try:
-        for cells in csv.reader(texts(), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True):
+        for cells in csv.reader(texts(), delimiter=delimiter, quoting=quoting, strict=True):
             yield cells, origins.pop()
     except csv.Error as error:
         cause = f"a quote is unclosed or misplaced, or a cell is over {MOST_CHARACTERS:,} characters"
@@ -78,7 +78,7 @@ def best_delimiter(lines: Sequence[str], columns: Columns) -> tuple[int, str]:
     lines = [line[:20_000].strip("\r\n") for line in lines]
 
     def rank(delimiter: str) -> tuple[int, int]:
-        rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines]
+        rows = [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
         return max((_header_rank(cells, columns) for cells in rows), default=0), len(rows[0]) if rows else 0
 
     return rank(delimiter := max(_DELIMITERS, key=rank))[0], delimiter

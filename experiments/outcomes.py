@@ -1,0 +1,49 @@
+"""Reads a study's results, and sums them up over seeds."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from experiments.runs import unpack_counts
+from kpgan_jax.evaluation.protocols import CHAN
+from kpgan_jax.evaluation.significance import resample
+
+Outcome = dict[str, Any]
+Outcomes = dict[str, list[Outcome]]  # by run, one for each seed that has finished
+
+_DRAWS = 2000
+
+
+def read_outcomes(folder: Path, names: Sequence[str]) -> Outcomes:
+    found = [json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))]
+    return {name: seeds for name in names if (seeds := [outcome for outcome in found if outcome["run"] == name])}
+
+
+def sets_of(outcome: Outcome, system: str = "best") -> dict[str, Any]:
+    return outcome["systems"].get(outcome["best"] if system == "best" else system, {}).get("sets", {})
+
+
+def scores(seeds: Sequence[Outcome], kind: str, metric: str, system: str = "best") -> np.ndarray:
+    """[seeds, sets] x 100. Scores at 5 are those of the long ranking, for a system that has one."""
+
+    def of_set(result: dict[str, Any]) -> float:
+        return 100 * ((metric.endswith("@5") and result["ranked"]) or result["chosen"])[kind][metric]
+
+    return np.array([list(map(of_set, sets.values())) for outcome in seeds if (sets := sets_of(outcome, system))])
+
+
+def _resampled_f1(result: dict[str, Any], seed: int) -> np.ndarray:
+    counts = zip(*(unpack_counts(result[name]) for name in ("hits", "predicted", "gold")), strict=True)
+    documents = [
+        {"precision@m": hits / (ours or 1), "recall@m": hits / (gold or 1), "f1@m": 0.0} for hits, ours, gold in counts
+    ]
+    return resample(documents, CHAN, _DRAWS, seed)["f1@m"]
+
+
+def resampled_mean_f1(seeds: Sequence[Outcome], system: str) -> np.ndarray:
+    """Present F1@M x 100, averaged over seeds and sets. Every seed and system meets the same resampled documents."""
+    results = [enumerate(sets_of(outcome, system).values()) for outcome in seeds]
+    return 100 * np.mean([_resampled_f1(result, index) for sets in results for index, result in sets], axis=0)

@@ -1,0 +1,123 @@
+"""A study's tables, in Markdown and LaTeX."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from experiments.outcomes import Outcome, Outcomes, resampled_mean_f1, scores, sets_of
+from experiments.published import PUBLISHED, SETS
+from kpgan_jax.evaluation.significance import interval, p_value
+from kpgan_jax.files import write_whole
+
+_INTRODUCTION = """# Tables
+
+Written by `python -m experiments.study`. Scores are x 100 under the `chan` protocol, as mean ± standard deviation over
+seeds, for the iteration that validation chose unless said. * marks a system whose scores at 5 come from a ranked list
+of 50; the others pad their greedy list. Published rows were trained on all of KP20k and tested on all 20,000 of its
+test documents.
+"""
+_LATEX = str.maketrans({"±": r"$\pm$", "_": r"\_", "%": r"\%", "&": r"\&", "<": "$<$"})
+
+
+class Table(NamedTuple):
+    title: str
+    rows: list[list[str]]  # the first is the header
+
+    def markdown(self) -> str:
+        lines = [f"| {' | '.join(row)} |" for row in self.rows]
+        return "\n".join([f"## {self.title}", "", lines[0], "|---" * len(self.rows[0]) + "|", *lines[1:], ""])
+
+    def latex(self) -> str:
+        header, *rows = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in self.rows)
+        start = [r"\begin{table}", rf"\caption{{{self.title.translate(_LATEX)}}}"]
+        start.append(rf"\begin{{tabular}}{{l{'r' * (len(self.rows[0]) - 1)}}}")
+        return "\n".join([*start, header, r"\hline", *rows, r"\end{tabular}", r"\end{table}", ""])
+
+
+def spread(values: Sequence[float] | np.ndarray) -> str:
+    return f"{np.mean(values):.1f}" + (f" ±{np.std(values, ddof=1):.1f}" if len(values) > 1 else "")
+
+
+def _cells(seeds: Sequence[Outcome], kind: str, metrics: Sequence[str]) -> list[str]:
+    """For each set and their mean."""
+    tables = [scores(seeds, kind, metric) for metric in metrics]
+    columns = zip(*(np.column_stack([table, table.mean(1)]).T for table in tables), strict=True)
+    return [" / ".join(map(spread, column)) for column in columns]
+
+
+def _label(name: str, seeds: Sequence[Outcome]) -> str:
+    return name + "*" * any(result["ranked"] for result in sets_of(seeds[0]).values())
+
+
+def _score_table(outcomes: Outcomes, title: str, kind: str, metrics: Sequence[str]) -> Table:
+    sets = list(sets_of(next(iter(outcomes.values()))[0]))
+    rows = [["run", "seeds", *(SETS.get(name, name) for name in sets), "mean"]]
+    for name, seeds in outcomes.items():
+        rows.append([_label(name, seeds), str(len(seeds)), *_cells(seeds, kind, metrics)])
+        if "f1@m" in metrics and sets == list(SETS) and (published := PUBLISHED[kind].get(name)):
+            known = [pair for pair in published if pair]
+            pairs = [*published, tuple(np.mean(known, axis=0)) if len(known) == len(sets) else None]
+            rows.append(
+                [f"{name}, published", "", *(f"{pair[0]:.1f} / {pair[1]:.1f}" if pair else "" for pair in pairs)]
+            )
+    return Table(title, rows)
+
+
+def _statistics(outcomes: Outcomes) -> Table:
+    rows = [["set", "documents", "tokens", "present phrases", "absent phrases"]]
+    for name, counts in next(iter(outcomes.values()))[0]["statistics"].items():
+        means = (f"{counts[key]:.1f}" for key in ("tokens", "present", "absent"))
+        rows.append([SETS.get(name, name), str(counts["documents"]), *means])
+    return Table("Test sets, per document", rows)
+
+
+def _stage_rows(name: str, seeds: Sequence[Outcome]) -> Iterator[list[str]]:
+    for system in dict.fromkeys(system for outcome in seeds for system in outcome["systems"]):
+        having = [outcome for outcome in seeds if sets_of(outcome, system) and sets_of(outcome, "0")]
+        if not having:
+            continue
+        valid = [100 * outcome["systems"][system]["validation"]["valid_present_f1@m"] for outcome in having]
+        at_five, at_most, start = (
+            scores(having, "present", *which).mean(1) for which in (("f1@5", system), ("f1@m", system), ("f1@m", "0"))
+        )
+        row = [name, system, str(len(having)), spread(valid), spread(at_five), spread(at_most)]
+        differences = resampled_mean_f1(having, system) - resampled_mean_f1(having, "0")
+        gain = "{:+.1f} [{:+.1f}, {:+.1f}]".format((at_most - start).mean(), *interval(differences))
+        yield row + ([gain, f"{p_value(differences):.3f}"] if system != "0" else ["", ""])
+
+
+def _stages(outcomes: Outcomes) -> Table:
+    header = ["run", "iteration", "seeds", "validation F1@M", "F1@5", "F1@M", "gain in F1@M [95%]", "p"]
+    rows = [row for name, seeds in outcomes.items() if len(seeds[0]["systems"]) > 1 for row in _stage_rows(name, seeds)]
+    return Table(
+        "Present phrases by iteration, mean of the sets, with a paired bootstrap against iteration 0", [header, *rows]
+    )
+
+
+def _provenance(outcomes: Outcomes) -> Table:
+    rows = [["run", "training documents", "hardware", "JAX", "commit"]]
+    for name, seeds in outcomes.items():
+        facts = [
+            (str(one["data"]["documents"]["train"]), one["hardware"], one["versions"]["jax"], one["commit"] or "")
+            for one in seeds
+        ]
+        rows.append([name, *("; ".join(dict.fromkeys(column)) for column in zip(*facts, strict=True))])
+    return Table("Where each run comes from", rows)
+
+
+def write_tables(outcomes: Outcomes, folder: Path) -> None:
+    tables = [
+        _statistics(outcomes),
+        _score_table(outcomes, "Present F1@5 / F1@M", "present", ("f1@5", "f1@m")),
+        _score_table(outcomes, "Absent F1@5 / F1@M", "absent", ("f1@5", "f1@m")),
+        _stages(outcomes),
+        _score_table(outcomes, "Present MAP@5 / nDCG@5", "present", ("map@5", "ndcg@5")),
+        _score_table(outcomes, "Present alpha-nDCG@5", "present", ("alpha_ndcg@5",)),
+        _provenance(outcomes),
+    ]
+    with write_whole(folder / "tables.md") as file:
+        file.write("\n".join([_INTRODUCTION, *(table.markdown() for table in tables)]))
+    with write_whole(folder / "tables.tex") as file:
+        file.write("\n".join(table.latex() for table in tables))

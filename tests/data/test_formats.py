@@ -1,0 +1,237 @@
+"""A file as people really save it gives the documents of the clean one, or an error that names the cause."""
+
+import csv
+import gzip
+import io
+import itertools
+import json
+from xml.sax.saxutils import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kpgan_jax
+from kpgan_jax import KpganError
+from kpgan_jax.data.fields import MOST_CHARACTERS, Columns, split_phrases
+from kpgan_jax.data.readers import as_documents
+
+PAPERS = [
+    ("007", 'Schrödinger’s "cat", 50% off', "Tabs; commas, & <b>markup</b>.", ("b-free decay", "null")),
+    ("NA", "null", "", ("NA", "007")),
+    ("1e3", "2020-01-01", "nan", ("café",)),
+]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+NEWLINES = ["\n", "\r\n", "\r"]
+
+
+def read(path, **columns):
+    return [(item.id, item.title, item.body, item.keyphrases) for item in kpgan_jax.read(path, **columns)]
+
+
+def table(delimiter=",", header=("id", "title", "abstract", "keyphrases"), join="; ".join, above="", gaps=False):
+    text = io.StringIO()
+    rows = [header, *((*paper[:3], join(paper[3])) for paper in PAPERS)]
+    rows = [line for row in rows for line in (row, (), ("",) * 4)] if gaps else rows
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return above + text.getvalue()
+
+
+def records(keyphrases=list, names=("id", "title", "abstract", "keyphrases")):
+    return [dict(zip(names, (*paper[:2], paper[2] or None, keyphrases(paper[3])), strict=True)) for paper in PAPERS]
+
+
+def json_lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n\n" for row in rows)
+
+
+def tagged(template, join):
+    return "".join(template.format(*paper[:3], join(paper[3])) for paper in PAPERS)
+
+
+ENDNOTE_RECORD = (
+    "<record><rec-number>{}</rec-number><titles><title><style>{}</style></title></titles><abstract>{}</abstract>"
+)
+TEXTS = {
+    "plain.csv": table(),
+    "semicolons.csv": table(";", above="sep=;\n"),
+    "tabs.csv": table("\t"),
+    "bars.csv": table("|"),
+    "titled.csv": table(above="My papers, 2024\n\nAbstract\n", gaps=True),
+    "capitals.CSV": table(header=("ID", " Document Title", "ABSTRACT", "Author_Keywords")),
+    "python-lists.csv": table(join=lambda phrases: repr(list(phrases))),
+    "json-lists.csv": table(join=json.dumps),
+    "commas.csv": table(join=", ".join),
+    "lines.csv": table(join="\n".join),
+    "zotero.csv": table(header=("Key", "Title", "Abstract Note", "Manual Tags")),
+    "plain.tsv": table("\t", above="Papers\n"),
+    "unicode-text.txt": table("\t"),
+    "plain.jsonl": json_lines(records()),
+    "strings.jsonl": json_lines(records("; ".join, ("Id", "TITLE", "Abstract", "Keywords"))),
+    "lines.json": json_lines(records()),
+    "list.json": json.dumps(records(), indent=1, ensure_ascii=False),
+    "wrapped.json": json.dumps({"count": 3, "papers": records()}, ensure_ascii=False),
+    "csl.json": json.dumps(records(", ".join, ("id", "title", "abstract", "keyword")), ensure_ascii=False),
+    "plain.ris": tagged("TY  - JOUR\nID  - {}\nTI  - {}\nAB  - {}\nKW  - {}\nER  - \n\n", "\nKW  - ".join),
+    "endnote.txt": tagged("TY  - JOUR\nID  - {}\nT1  - {}\nN2  - {}\nKW  - {}\n", "\n".join),
+    "endnote.enw": tagged("%0 Journal Article\n%F {}\n%T {}\n%X {}\n%K {}\n\n", ", ".join),
+    "wos.txt": "FN Clarivate Web of Science\nVR 1.0\n"
+    + tagged("PT J\nID PLUS\nUT {}\nTI {}\nAB {}\nDE {}\nER\n\n", ";\n   ".join)
+    + "EF",
+    "plain.bib": tagged(
+        "% note\n@Article{{{},\n Title = {{{{{}}}}},\n abstract = {{{}}},\n keywords = {{{}}}\n}}\n", ", ".join
+    ),
+    "endnote.xml": "<xml><records>"
+    + "".join(
+        ENDNOTE_RECORD.format(*map(escape, paper[:3]))
+        + f"<keywords>{''.join(f'<keyword>{phrase}</keyword>' for phrase in paper[3])}</keywords></record>\n"
+        for paper in PAPERS
+    )
+    + "</records></xml>",
+}
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_every_encoding_and_line_ending_gives_the_clean_documents(name, tmp_path):
+    for encoding, newline, zipped in itertools.product(ENCODINGS, NEWLINES, (False, True)):
+        content = TEXTS[name].replace("\n", newline).encode(encoding)
+        path = tmp_path / (name + ".gz" * zipped)
+        path.write_bytes(gzip.compress(content) if zipped else content)
+        assert read(path) == PAPERS, (encoding, newline, zipped)
+
+
+@pytest.mark.parametrize("above", [[], [["My papers"], []]])
+def test_a_spreadsheet_and_its_numbers(tmp_path, above):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("papers")
+    rows = [(*paper[:2], paper[2] or None, "; ".join(paper[3])) for paper in PAPERS]
+    for row in [*above, ["ID", "Title", "Abstract", "Keywords"], *rows, [], [12, 1984, 2.5, "x"]]:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx") == [*PAPERS, ("12", "1984", "2.5", ("x",))]
+
+
+def test_frames_and_data_sets():
+    import datasets
+    import pandas
+
+    frame = pandas.DataFrame(records())
+    for inputs in (frame, frame.convert_dtypes(), datasets.Dataset.from_list(records()), iter(records())):
+        assert [(item.id, item.title, item.body, item.keyphrases) for item in as_documents(inputs, Columns())] == PAPERS
+    assert [item.body for item in as_documents(frame["abstract"], Columns())] == [paper[2] for paper in PAPERS]
+
+
+def test_a_folder_of_texts_with_keys_beside_them(write, tmp_path):
+    write("b.txt", "Second\r\ntext")
+    write("a/one.txt", "First")
+    write("a/one.key", "x y\nz\n")
+    write(".hidden.txt", "no")
+    expected = [
+        (str(tmp_path / "a/one.txt"), None, "First", ("x y", "z")),
+        (str(tmp_path / "b.txt"), None, "Second\ntext", None),
+    ]
+    assert read(tmp_path) == expected
+
+
+def test_other_names_separators_and_encodings_are_given_by_flags(tmp_path):
+    (tmp_path / "a.csv").write_bytes("Nr;Titel;Inhalt;Worte\n5;Граф;b;x / y\n".encode("cp1251"))
+    names = {"id_column": "nr", "title_column": "Titel", "abstract_column": "Inhalt", "keyphrase_column": "Worte"}
+    assert read(tmp_path / "a.csv", **names, keyphrase_separator="/", encoding="cp1251") == [
+        ("5", "Граф", "b", ("x", "y"))
+    ]
+
+
+def test_latex_becomes_text_and_a_repeated_key_loses_no_entry(write):
+    entry = '@article{same, title={Schr{\\"o}dinger and {DNA}}, abstract={95% of TF\\texttimes{}IDF \\& more}}\n'
+    assert read(write("a.bib", entry * 2)) == [("same", "Schrödinger and DNA", "95% of TF×IDF & more", ())] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "phrases"),
+    [
+        ("a, b; c", ("a, b", "c")),
+        ("1,2-diol, SVM (a, b), c", ("1,2-diol", "SVM (a, b)", "c")),
+        ("['a' 'b c']", ("a", "b c")),
+    ],
+)
+def test_a_string_of_keyphrases_shows_its_separator(text, phrases):
+    assert split_phrases(text, "", None) == phrases
+
+
+CELL = st.text(st.characters(exclude_categories=["Cs", "Cc"]) | st.sampled_from('\n\t",;|'), max_size=12)
+
+
+@given(st.lists(st.tuples(CELL, CELL), max_size=4), st.sampled_from(",;\t"))
+def test_any_cells_survive_a_table(tmp_path_factory, rows, delimiter):
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("id", "title", "abstract"), *(("x", *row) for row in rows)])
+    assert [(title, body) for _, title, body, _ in read(path)] == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "title,abstract\nx,y\nx,y, and z\n", "a.csv, line 3: 3 cells under a header of 2"),
+        ("a.csv", 'title,abstract\nx,"y\nx,y\n', "a.csv, line 2: a quote is unclosed"),
+        ("a.csv", "name,year\nx,1\n", "a.csv, line 1: a record needs .* found name, year"),
+        ("a.csv", "title,title\nx,y\n", "several columns are named title"),
+        ("a.json", '[\n{"title": "x"},\n{"title"}]', "a.json, line 3: not JSON"),
+        ("a.jsonl", '{"text": "x", "id": ' + "[" * 101 + "]" * 101 + "}", "line 1: nested deeper than the limit"),
+        ("a.jsonl", "[" * 200_000, "line 1: nested deeper than the limit"),
+        ("a.bib", "@article{a, title={x}}\n@article{b, title={x\n", "a.bib, line 2: not a whole BibTeX entry"),
+        ("a.ris", "\nTI  - x\n", "a.ris, line 2: no RIS entry"),
+        ("a.xml", "<xml>\n<record></xml>", "a.xml, line 2: not XML"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "entities are not read"),
+        ("a.xlsx", "text", "a.xlsx: cannot be read as a spreadsheet"),
+        ("a.pdf", "%PDF-1.4\n\0", "a.pdf: not in a format that is read"),
+        ("a.txt", "x\0y", "a.txt, line 1: not UTF-8 text"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_fault_is_named(write, name, content, message):
+    with pytest.raises(KpganError, match=message):
+        read(write(name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "part"),
+    [
+        ("a.txt", "", "x\n" * 99 + "y" * 900),
+        ("a.jsonl", '{"text": "', "x"),
+        ("a.csv", 'title\n"', "x" * 999 + "\n"),
+        ("a.ris", "TY  - X\n", "x" * 999 + "\n"),
+    ],
+    ids=["txt", "jsonl", "csv", "ris"],
+)
+def test_an_oversized_record_is_refused(tmp_path, name, start, part):
+    path = tmp_path / f"{name}.gz"
+    path.write_bytes(gzip.compress((start + part * (MOST_CHARACTERS // len(part) + 2)).encode(), 1))
+    with pytest.raises(KpganError, match=f"{MOST_CHARACTERS:,} characters"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "documents", "labelled", "first"),
+    [
+        ("acm.bib", 22, 14, None),
+        ("example.ris", 25, 25, "Exascale computing"),
+        ("ieee.csv", 10, 9, "Computer architecture"),
+        ("ieee_5.csv", 41, 24, None),
+        ("scopus.csv", 58, 35, "Biomolecular simulation"),
+        ("wos_plaintext.txt", 50, 24, "knowledge networks"),
+    ],
+)
+def test_real_exports(real_data, name, documents, labelled, first):
+    found = read(real_data / "exports" / name)
+    assert (len(found), sum(bool(paper[3]) for paper in found)) == (documents, labelled)
+    assert all(paper[1] for paper in found) and next(iter(found[0][3]), None) == first
+
+
+def test_the_three_forms_of_a_web_of_science_export_agree(real_data):
+    names = "plaintext", "tab_delimited_win_utf8", "tab_delimited_win_utf16"
+    plain, *others = (read(real_data / f"exports/wos_{name}.txt") for name in names)
+    assert others == [plain, plain]

@@ -1,0 +1,105 @@
+"""What users get with no model named."""
+
+import json
+import shutil
+import socket
+
+import pytest
+
+import kpgan_jax
+from kpgan_jax.data.preparation import SAMPLE
+from kpgan_jax.storage.models import BUNDLED
+from kpgan_jax.text.stems import stem_phrase
+from kpgan_jax.text.tokens import tokenise
+
+PAPERS = [json.loads(line) for line in (SAMPLE / "test.jsonl").read_text("utf-8").splitlines()]
+
+
+@pytest.fixture(scope="module")
+def model():
+    def refuse(*arguments):
+        raise AssertionError("the network was used")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket.socket, "connect", refuse)
+        patch.setattr(socket, "getaddrinfo", refuse)
+        yield kpgan_jax.load()
+
+
+def texts(model, text, top_k=None):
+    return [phrase.text for phrase in model.predict(text, top_k)[0].keyphrases]
+
+
+def test_it_is_at_most_12_megabytes():
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) <= 12_000_000
+
+
+def test_results_are_ranked_distinct_and_located(model):
+    for paper, result in zip(PAPERS, model.predict(PAPERS, 30), strict=True):
+        text, scores = f"{paper['title']}\n{paper['abstract']}", [phrase.score for phrase in result.keyphrases]
+        assert len(scores) == 30 and scores == sorted(scores, reverse=True) and 0 <= scores[-1] <= scores[0] <= 1
+        assert len({stem_phrase(tokenise(phrase.text)) for phrase in result.keyphrases}) == 30
+        for phrase in result.keyphrases:
+            assert phrase.text and "<" not in phrase.text and phrase.present == bool(phrase.spans)
+            assert not phrase.present or phrase.text in [" ".join(text[slice(*span)].split()) for span in phrase.spans]
+
+
+def test_the_same_text_gives_the_same_result_alone_and_in_any_company(model):
+    inputs = ["Sparse coding of natural images", *PAPERS, *PAPERS]
+    together = [result.keyphrases for result in model.predict(inputs)]
+    assert together == [model.predict(item)[0].keyphrases for item in inputs]
+
+
+def test_labels_are_not_needed(model):
+    assert (
+        "pruning" in " ".join(texts(model, {"title": "Pruning speech models", "abstract": "We prune heads."})).lower()
+    )
+
+
+def test_phrases_are_spelled_as_in_the_source(model):
+    found = texts(model, "LiDAR odometry for UAVs over 5G links, after COVID-19, in C++", 30)
+    assert {"LiDAR odometry", "UAVs", "5G", "COVID-19", "C++"} <= set(found)
+    assert {"Schrödinger bridges", "β-decay"} <= set(texts(model, "\ufeffSchrödinger bridges for β-decay\r\n", 30))
+
+
+def test_nothing_to_extract_gives_empty_lists(model):
+    found = [bool(result.keyphrases) for result in model.predict(["", "?!", "🙂", "Sparse coding of images"])]
+    assert found == [False, False, False, True]
+
+
+def test_the_end_of_a_long_text_is_read(model):
+    text = "and so it was that they went on. " * 250 + "We study quantum annealing."
+    found = {phrase.text: phrase.spans for phrase in model.predict(text)[0].keyphrases}
+    assert found["quantum annealing"] == [(len(text) - 18, len(text) - 1)]
+
+
+def test_it_finds_author_keyphrases_with_calibrated_scores(model, real_data):
+    documents = list(kpgan_jax.read(real_data / "acm/valid.jsonl"))[:300]
+    pairs = [
+        (phrase.score, stem_phrase(tokenise(phrase.text)) in set(map(stem_phrase, document.gold())))
+        for document, result in model.stream(documents)
+        for phrase in result.keyphrases
+    ]
+    expected, hits = map(sum, zip(*pairs, strict=True))
+    assert hits / len(pairs) > 0.3 and 0.75 < expected / hits < 1.25
+
+
+def test_damaged_weights_and_a_newer_format_are_refused(tmp_path):
+    folder = shutil.copytree(BUNDLED, tmp_path / "model")
+    with (folder / "generator.safetensors").open("r+b") as file:
+        file.seek(100_000)
+        file.write(b"damage")
+    with pytest.raises(kpgan_jax.KpganError, match="generator.safetensors: missing, or not the weights"):
+        kpgan_jax.load(folder)
+    (folder / "model.json").write_text('{"format": 2}')
+    with pytest.raises(kpgan_jax.KpganError, match="format 2 is newer"):
+        kpgan_jax.load(folder)
+
+
+def test_a_hub_id_is_fetched_as_an_exported_folder(model, monkeypatch):
+    import huggingface_hub
+
+    monkeypatch.setattr(
+        huggingface_hub, "snapshot_download", lambda name, allow_patterns: {"owner/model": BUNDLED}[name]
+    )
+    assert kpgan_jax.load("owner/model").predict(PAPERS[0]) == model.predict(PAPERS[0])
