@@ -26,6 +26,10 @@ def sets_of(outcome: Outcome, system: str = "best") -> dict[str, Any]:
     return outcome["systems"].get(outcome["best"] if system == "best" else system, {}).get("sets", {})
 
 
+def benchmarked(outcomes: Outcomes) -> Outcomes:
+    return {name: seeds for name, seeds in outcomes.items() if sets_of(seeds[0])}
+
+
 def scores(seeds: Sequence[Outcome], kind: str, metric: str, system: str = "best") -> np.ndarray:
     """[seeds, sets] x 100. Scores at 5 are those of the long ranking, for a system that has one."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from experiments.outcomes import Outcomes, scores
+from experiments.outcomes import Outcomes, benchmarked, scores
 from kpgan_jax.files import write_whole
 
 
@@ -21,7 +21,7 @@ def as_svg(figure: Figure) -> str:
 def _by_size(outcomes: Outcomes) -> Figure:
     """Of the runs that are named RECIPE-CORPUS or RECIPE-CORPUS-SIZE, where a corpus has several."""
     curves: dict[str, list[tuple[int, float]]] = {}
-    for name, seeds in outcomes.items():
+    for name, seeds in benchmarked(outcomes).items():
         if name.startswith(f"{seeds[0]['recipe']}-") and "unlabelled" not in seeds[0]["data"]["documents"]:
             point = seeds[0]["data"]["documents"]["train"], float(scores(seeds, "present", "f1@m").mean())
             curves.setdefault(name.rstrip("0123456789").rstrip("-"), []).append(point)

@@ -18,6 +18,7 @@ from kpgan_jax.files import write_whole
 from kpgan_jax.storage.details import is_rescored, scores_only, without_rescoring
 
 RANKED = 50
+SCORED = ("every", "best", "none")
 METRICS = ("f1@5", "f1@m", "map@5", "ndcg@5", "alpha_ndcg@5", "count_mae", "predicted")
 _FIRST_COUNT = ord("0")
 
@@ -26,7 +27,7 @@ class Run(NamedTuple):
     name: str
     settings: dict[str, Any]  # a recipe's name, and what overrides it
     tests: list[str]
-    every_iteration: bool
+    scored: str  # which iterations meet the benchmarks: one of SCORED
 
     @property
     def label(self) -> str:
@@ -88,7 +89,7 @@ def execute(run: Run, workdirs: Path, result: Path, commit: str | None) -> None:
     )
     start, resumed = time.monotonic(), Path(config.workdir).exists()
     fit(config)
-    seconds = None if resumed else round(time.monotonic() - start)
+    seconds, cpu_seconds = (None, None) if resumed else (round(time.monotonic() - start), round(time.process_time()))
     from kpgan_jax.storage.workdir import Workdir
 
     workdir, sets = Workdir(config.workdir), {Path(name).name: list(kpgan_jax.read(name)) for name in run.tests}
@@ -99,7 +100,7 @@ def execute(run: Run, workdirs: Path, result: Path, commit: str | None) -> None:
             system: dict[str, Any] = {
                 "validation": {key: round(value, 5) for key, value in scores_only(details).items()}
             }
-            if run.every_iteration or (number == best and rescore):
+            if run.scored == "every" or (run.scored == "best" and number == best and rescore):
                 model = kpgan_jax.load(workdir.path, number, rescore)
                 system["sets"] = {name: _set_result(model, name, documents) for name, documents in sets.items()}
             systems[f"{number}{'' if rescore else ' alone'}"] = system
@@ -112,6 +113,7 @@ def execute(run: Run, workdirs: Path, result: Path, commit: str | None) -> None:
         "commit": commit or _commit(),
         **{key: record[key] for key in ("versions", "hardware", "operand_type", "vocabulary", "data")},
         "training_seconds": seconds,
+        "training_cpu_seconds": cpu_seconds,
         "statistics": {name: describe_set(documents) for name, documents in sets.items()},
         "best": str(best),
         "systems": systems,

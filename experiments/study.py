@@ -17,14 +17,14 @@ from absl import flags
 
 import kpgan_jax
 from experiments.outcomes import read_outcomes
-from experiments.runs import Run, execute
+from experiments.runs import SCORED, Run, execute
 from experiments.tables import write_tables
 from kpgan_jax.cli import shell
 from kpgan_jax.config import Config, setting_type
 from kpgan_jax.errors import KpganError, require_choice
 
 _IN_DATA_FOLDER = ("train", "valid", "unlabelled")
-_OWN_SETTINGS = {"recipe": str, "after": str, "seeds": int, "every_iteration": bool}
+_OWN_SETTINGS = {"recipe": str, "after": str, "seeds": int, "scored": str}
 _logger = logging.getLogger("kpgan_jax.study")
 
 
@@ -32,7 +32,7 @@ def parse_run(text: str) -> tuple[str, dict[str, Any]]:
     """`NAME key=value ...`. The recipe is NAME unless given.
 
     Beside any setting: `seeds=N` takes only the first N seeds, `after=NAME` starts from that run's model with the same
-    seed, and `every_iteration=false` scores only the best iteration.
+    seed, and `scored=best` or `scored=none` spares the other iterations, or all, the benchmarks.
     """
     name, *pairs = text.split()
     kinds = {field.name: setting_type(field) for field in dataclasses.fields(Config)} | _OWN_SETTINGS
@@ -58,10 +58,11 @@ def plan_runs(values: flags.FlagValues) -> list[Run]:
             settings |= {key: str(data / settings[key]) for key in _IN_DATA_FOLDER if key in settings}
             if "after" in settings:
                 settings["init_from"] = str(Path(values.workdirs, f"{settings.pop('after')}-seed{seed}"))
-            seeds, every_iteration = settings.pop("seeds", index + 1), settings.pop("every_iteration", True)
+            seeds, scored = settings.pop("seeds", index + 1), settings.pop("scored", "every")
+            require_choice(f"run {name}: scored", scored, SCORED)
             kpgan_jax.recipe(settings["recipe"], **{key: settings[key] for key in settings.keys() - {"recipe"}})
             if index < seeds and name in (values.only or specified):
-                runs.append(Run(name, settings, [str(data / test) for test in values.test], every_iteration))
+                runs.append(Run(name, settings, [str(data / test) for test in values.test], scored))
     return runs
 
 

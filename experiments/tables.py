@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.outcomes import Outcome, Outcomes, resampled_mean_f1, scores, sets_of
+from experiments.outcomes import Outcome, Outcomes, benchmarked, resampled_mean_f1, scores, sets_of
 from experiments.published import PUBLISHED, SETS
 from kpgan_jax.evaluation.significance import interval, p_value
 from kpgan_jax.files import write_whole
@@ -52,7 +52,7 @@ def _label(name: str, seeds: Sequence[Outcome]) -> str:
 
 
 def _score_table(outcomes: Outcomes, title: str, kind: str, metrics: Sequence[str]) -> Table:
-    sets = list(sets_of(next(iter(outcomes.values()))[0]))
+    sets = list(next((sets_of(seeds[0]) for seeds in outcomes.values()), {}))
     rows = [["run", "seeds", *(SETS.get(name, name) for name in sets), "mean"]]
     for name, seeds in outcomes.items():
         rows.append([_label(name, seeds), str(len(seeds)), *_cells(seeds, kind, metrics)])
@@ -67,7 +67,7 @@ def _score_table(outcomes: Outcomes, title: str, kind: str, metrics: Sequence[st
 
 def _statistics(outcomes: Outcomes) -> Table:
     rows = [["set", "documents", "tokens", "present phrases", "absent phrases"]]
-    for name, counts in next(iter(outcomes.values()))[0]["statistics"].items():
+    for name, counts in next((seeds[0]["statistics"] for seeds in outcomes.values()), {}).items():
         means = (f"{counts[key]:.1f}" for key in ("tokens", "present", "absent"))
         rows.append([SETS.get(name, name), str(counts["documents"]), *means])
     return Table("Test sets, per document", rows)
@@ -85,15 +85,27 @@ def _stage_rows(name: str, seeds: Sequence[Outcome]) -> Iterator[list[str]]:
         row = [name, system, str(len(having)), spread(valid), spread(at_five), spread(at_most)]
         differences = resampled_mean_f1(having, system) - resampled_mean_f1(having, "0")
         gain = "{:+.1f} [{:+.1f}, {:+.1f}]".format((at_most - start).mean(), *interval(differences))
-        yield row + ([gain, f"{p_value(differences):.3f}"] if system != "0" else ["", ""])
+        by_set = (scores(having, "present", "f1@m", system) - scores(having, "present", "f1@m", "0")).mean(0)
+        gains = [gain, f"{p_value(differences):.3f}", ", ".join(f"{value:+.1f}" for value in by_set)]
+        yield row + (gains if system != "0" else [""] * len(gains))
 
 
 def _stages(outcomes: Outcomes) -> Table:
-    header = ["run", "iteration", "seeds", "validation F1@M", "F1@5", "F1@M", "gain in F1@M [95%]", "p"]
+    header = ["run", "iteration", "seeds", "validation F1@M", "F1@5", "F1@M", "gain in F1@M [95%]", "p", "gain by set"]
     rows = [row for name, seeds in outcomes.items() if len(seeds[0]["systems"]) > 1 for row in _stage_rows(name, seeds)]
     return Table(
         "Present phrases by iteration, mean of the sets, with a paired bootstrap against iteration 0", [header, *rows]
     )
+
+
+def _validation_only(outcomes: Outcomes) -> Table:
+    metrics = ("valid_present_f1@5", "valid_present_f1@m", "valid_absent_f1@5")
+    rows = [["run", "seeds", "present F1@5", "present F1@M", "absent F1@5", "processor seconds"]]
+    for name, seeds in outcomes.items():
+        scored = [outcome["systems"][outcome["best"]]["validation"] for outcome in seeds]
+        cells = [spread([100 * one[metric] for one in scored]) for metric in metrics]
+        rows.append([name, str(len(seeds)), *cells, str(seeds[0]["training_cpu_seconds"] or "")])
+    return Table("Ablations, on the validation set", rows)
 
 
 def _provenance(outcomes: Outcomes) -> Table:
@@ -107,7 +119,8 @@ def _provenance(outcomes: Outcomes) -> Table:
     return Table("Where each run comes from", rows)
 
 
-def write_tables(outcomes: Outcomes, folder: Path) -> None:
+def write_tables(all_outcomes: Outcomes, folder: Path) -> None:
+    outcomes = benchmarked(all_outcomes)
     tables = [
         _statistics(outcomes),
         _score_table(outcomes, "Present F1@5 / F1@M", "present", ("f1@5", "f1@m")),
@@ -115,8 +128,10 @@ def write_tables(outcomes: Outcomes, folder: Path) -> None:
         _stages(outcomes),
         _score_table(outcomes, "Present MAP@5 / nDCG@5", "present", ("map@5", "ndcg@5")),
         _score_table(outcomes, "Present alpha-nDCG@5", "present", ("alpha_ndcg@5",)),
-        _provenance(outcomes),
+        _validation_only({name: seeds for name, seeds in all_outcomes.items() if name not in outcomes}),
+        _provenance(all_outcomes),
     ]
+    tables = [table for table in tables if len(table.rows) > 1]
     with write_whole(folder / "tables.md") as file:
         file.write("\n".join([_INTRODUCTION, *(table.markdown() for table in tables)]))
     with write_whole(folder / "tables.tex") as file:
