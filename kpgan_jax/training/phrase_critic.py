@@ -36,7 +36,7 @@ from kpgan_jax.training.schedule import Schedule
 from kpgan_jax.training.state import Metrics, TrainState
 from kpgan_jax.training.validation import Validator, calibrated_f1, is_gold, labelled_evidence
 
-_HEAD_RATE_FACTOR = 10  # the head starts from nothing
+_HEAD_RATE_FACTOR = 10  # the wider head of the unlisted form starts from nothing
 _LARGEST_REWARD = 2.0
 
 
@@ -74,6 +74,15 @@ def _joined(trained: Any, frozen: Any) -> Any:
     return unflatten_dict(flatten_dict(trained) | flatten_dict(frozen))
 
 
+def _optimiser(config: Config, steps: int, params: Any) -> optax.GradientTransformation:
+    rate = optax.warmup_cosine_decay_schedule(0, config.d_learning_rate, steps // 10, max(steps, 2))
+    parts = [optax.clip_by_global_norm(1), optax.adamw(rate, weight_decay=config.d_weight_decay)]
+    if not config.d_lists_phrases:
+        is_head = {"params": {name: name != "bert" for name in params["params"]}}
+        parts.append(optax.masked(optax.scale(_HEAD_RATE_FACTOR), is_head))
+    return optax.chain(*parts)
+
+
 class PhraseCritic(Critic):
     def __init__(self, config: Config, generator: Generator, data: PreparedData, bert: Bert) -> None:
         super().__init__(config, generator, data)
@@ -109,17 +118,10 @@ class PhraseCritic(Critic):
     def learn(self, name: str, params: Any, generator_params: Any, run: RunPhase) -> tuple[Any, Metrics]:
         config, train = self._config, self._data.train
         schedule = Schedule(name, config.seed, train, config.d_batch_size, config.d_epochs, groups=8, least=4)
-        height, last = round_up(config.d_batch_size, devices.count()), max(schedule.steps, 2)
+        height = round_up(config.d_batch_size, devices.count())
         trained, frozen = _split(params, config.d_frozen_layers)
         rounded = round_kernels(frozen, self._judge.module.dtype)
-        optimiser = optax.chain(
-            optax.clip_by_global_norm(1),
-            optax.adamw(
-                optax.warmup_cosine_decay_schedule(0, config.d_learning_rate, last // 10, last),
-                weight_decay=config.d_weight_decay,
-            ),
-            optax.masked(optax.scale(_HEAD_RATE_FACTOR), {"params": {key: key != "bert" for key in trained["params"]}}),
-        )
+        optimiser = _optimiser(config, schedule.steps, trained)
 
         def assess(trained: Any, key: Array, rounded: Any, inputs: Any, is_real: Array) -> Metrics:
             logits = self._judge.module.apply(_joined(trained, rounded), inputs, train=True, rngs={"dropout": key})
