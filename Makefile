@@ -10,9 +10,9 @@ $(READY): setup.cfg requirements-dev.txt
 	touch $@
 
 demo: $(READY)
-	$(BIN)/kpgan-train --flagfile=experiments/demo.flags --workdir=runs/demo
-	$(BIN)/kpgan-eval --model=runs/demo --data=kpgan_jax/sample/test.jsonl
-	$(BIN)/kpgan-predict --model=runs/demo --input=kpgan_jax/sample/test.jsonl
+	$(BIN)/kpgan-train --flagfile=experiments/demo.flags --workdir=runs/demo-bundled
+	$(BIN)/kpgan-eval --model=runs/demo-bundled --data=kpgan_jax/sample/test.jsonl
+	$(BIN)/kpgan-predict --model=runs/demo-bundled --input=kpgan_jax/sample/test.jsonl
 
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile

@@ -33,7 +33,7 @@ PRIOR = {
 }
 Weights = Mapping[str, float]
 
-_RIDGE = 3.0
+_RIDGE, _INHERITED_RIDGE = 3.0, 50.0
 _SCORE_RANGE = (3e-4, 0.99)
 _LEAST_VOTED = 12
 _COUNTED = 32  # candidates whose probabilities add up to the expected number of keyphrases
@@ -88,9 +88,9 @@ def _vector(weights: Weights) -> np.ndarray:
     return np.array([weights.get(name, 0.0) for name in PRIOR])
 
 
-def fit_weights(table: np.ndarray, is_gold: np.ndarray, prior: Weights = PRIOR) -> dict[str, float]:
-    """Newton's method, with a ridge around the prior."""
-    centre, ridge = _vector(prior), _RIDGE * np.eye(len(PRIOR))
+def fit_weights(table: np.ndarray, is_gold: np.ndarray, inherited: Weights | None = None) -> dict[str, float]:
+    """Newton's method, with a ridge around the prior, or a firmer one around a fine-tuned model's old weights."""
+    centre, ridge = _vector(inherited or PRIOR), (_INHERITED_RIDGE if inherited else _RIDGE) * np.eye(len(PRIOR))
     weights = 0 * centre
     for _ in range(20):
         predicted = expit(table @ weights)

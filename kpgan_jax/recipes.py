@@ -110,7 +110,7 @@ RECIPES: Mapping[str, Config] = {
 def for_fine_tuning(origin: Config) -> Config:
     """The settings of a trained model, changed to suit a few hundred or thousand new documents."""
     data = {name: getattr(Config, name) for name in (*LOCATIONS, *Columns._fields, "seed")}
-    steps: dict[str, Any] = {"mle_batch_size": 12, "mle_learning_rate": 5e-4, "mle_averaging": 0.99, "mle_epochs": 20}
+    steps: dict[str, Any] = {"mle_batch_size": 12, "mle_learning_rate": 5e-4, "mle_averaging": 0.995, "mle_epochs": 8}
     return replace(
         origin,
         **data | steps,

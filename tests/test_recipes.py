@@ -87,7 +87,7 @@ def test_fine_tuning_takes_the_models_settings_and_learns_new_words(default_run,
         {"title": f"On zeolite {index}x", "abstract": "We study pores.", "keyphrases": ["catalysis"]}
         for index in range(30)
     ]
-    settings = {"train": write("new.jsonl", papers), "gan_iterations": 0, "mle_learning_rate": 0.02, "mle_epochs": 12}
+    settings = {"train": write("new.jsonl", papers), "gan_iterations": 0, "mle_learning_rate": 0.02, "mle_epochs": 40}
     model = kpgan_jax.train(kpgan_jax.recipe(init_from=default_run, workdir=tmp_path / "run", **settings))
     old = Workdir(default_run).vocabulary()
     assert model.vocabulary.words[: model.vocabulary.outputs] == [*old.words[: old.outputs], "catalysis"]

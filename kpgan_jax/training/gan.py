@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from kpgan_jax import devices
-from kpgan_jax.calibration import PRIOR
 from kpgan_jax.config import Config
 from kpgan_jax.data.preparation import PreparedData, describe_counts, prepare
 from kpgan_jax.errors import KpganError
@@ -122,7 +121,7 @@ def train(config: Config) -> Workdir:
         data, bert = _begin(config, workdir, origin)
         generator, data = _with_features(config, data, workdir)
         _logger.info("devices: %d; products in %s", devices.count(), generator.dtype)
-        validate = Validator(config, generator, data, origin and origin.weights or PRIOR)
+        validate = Validator(config, generator, data, origin.weights if origin else None)
         with closing(Journal(workdir.path)) as journal:
             run = _Run(config, generator, data, validate, workdir, journal)
             if not workdir.iterations():

@@ -28,6 +28,7 @@ def mle_loss(generator: Generator, params: Any, sources: Sources, targets: Targe
 
 def mle_phase(config: Config, generator: Generator, data: PreparedData, validate_f1: Callable[[Any], Metrics]) -> Phase:
     optimiser = optax.chain(optax.clip_by_global_norm(config.clip_norm), optax.adam(config.mle_learning_rate))
+    is_fine_tuning = config.init_from is not None
     schedule = Schedule("mle", config.seed, data.train, config.mle_batch_size, config.mle_epochs)
 
     @partial(jax.jit, donate_argnums=0)
@@ -36,7 +37,7 @@ def mle_phase(config: Config, generator: Generator, data: PreparedData, validate
         if config.phrase_dropout:
             sources = hide_phrases(sources, targets, config.phrase_dropout, jax.random.fold_in(key, 1))
         loss, gradient = jax.value_and_grad(mle_loss, 1)(generator, state.params, sources, targets, key)
-        return apply_update(optimiser, state, gradient, config.mle_averaging), {"loss": loss}
+        return apply_update(optimiser, state, gradient, config.mle_averaging, is_fine_tuning), {"loss": loss}
 
     @jax.jit
     def log_likelihood(params: Any, sources: Sources, targets: Targets) -> Array:
@@ -72,5 +73,5 @@ def mle_phase(config: Config, generator: Generator, data: PreparedData, validate
         patience=config.mle_patience,
         halve_rate_on_miss=True,
         averaged=config.mle_averaging > 0,
-        validate_first=config.init_from is not None,
+        validate_first=is_fine_tuning,
     )

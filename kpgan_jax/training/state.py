@@ -36,11 +36,13 @@ def initial_state(optimiser: optax.GradientTransformation, params: Any, averaged
     return state
 
 
-def apply_update(optimiser: Any, state: TrainState, gradient: Any, decay: float = 0, **extra: Any) -> TrainState:
+def apply_update(
+    optimiser: Any, state: TrainState, gradient: Any, decay: float = 0, anchored: bool = False, **extra: Any
+) -> TrainState:
+    """Unless `anchored` to the weights that it started from, an average forgets them fast, as a short run needs."""
     updates, moments = optimiser.update(gradient, state.optimiser, state.params, **extra)
     params = optax.apply_updates(state.params, optax.tree.scale(state.rate_factor, updates))
     if state.average is not None:
-        # A short run must not be held back by its initial weights.
-        share = jnp.maximum(1 - decay, 3 / (optax.tree.get(moments, "count") + 2))
+        share = jnp.maximum(1 - decay, 0 if anchored else 3 / (optax.tree.get(moments, "count") + 2))
         state = state._replace(average=optax.incremental_update(params, state.average, share))
     return devices.gathered(state._replace(params=params, optimiser=moments))

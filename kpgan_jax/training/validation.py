@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kpgan_jax.calibration import PRIOR, Evidence, Weights, choose, fit_weights, gather_evidence, rerank, with_votes
+from kpgan_jax.calibration import Evidence, Weights, choose, fit_weights, gather_evidence, rerank, with_votes
 from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.preparation import PreparedData
@@ -46,18 +46,20 @@ def _f1(valid: Corpus, whole: Ranked, chosen: Ranked) -> Metrics:
     }
 
 
-def calibrated_f1(valid: Corpus, ranked: Ranked, prior: Weights = PRIOR) -> Metrics:
+def calibrated_f1(valid: Corpus, ranked: Ranked, inherited: Weights | None = None) -> Metrics:
     """F1@5 of the whole ranking and F1@M of the chosen phrases, with the weights that were fitted for them."""
     evidence, labels = labelled_evidence(valid, ranked)
-    weights = fit_weights(evidence.table, labels, prior)
+    weights = fit_weights(evidence.table, labels, inherited)
     ranked = rerank(evidence, weights)
     chosen = [choose(found, StemmedSource(valid.source_tokens(row))) for row, found in enumerate(ranked)]
     return _f1(valid, ranked, chosen) | named_weights(weights)
 
 
 class Validator:
-    def __init__(self, config: Config, generator: Generator, data: PreparedData, prior: Weights = PRIOR) -> None:
-        self._config, self._generator, self._data, self._prior = config, generator, data, prior
+    def __init__(
+        self, config: Config, generator: Generator, data: PreparedData, inherited: Weights | None = None
+    ) -> None:
+        self._config, self._generator, self._data, self._inherited = config, generator, data, inherited
 
     def candidates(self, params: Any) -> Ranked:
         config, valid = self._config, self._data.valid
@@ -66,7 +68,7 @@ class Validator:
 
     def __call__(self, params: Any) -> Metrics:
         found, valid = self.candidates(params), self._data.valid
-        return calibrated_f1(valid, found, self._prior) if self._config.is_calibrated else _f1(valid, found, found)
+        return calibrated_f1(valid, found, self._inherited) if self._config.is_calibrated else _f1(valid, found, found)
 
 
 def f1_badness(scores: Metrics) -> float:
