@@ -34,7 +34,7 @@ _PANELS = {  # the first letter of the phases to show, and their metrics
 _MOST_POINTS, _EXAMPLES = 100, 5
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto } svg { width: 100%; height: auto }
-th { text-align: left; vertical-align: top; padding-right: 1rem; white-space: nowrap }
+pre { white-space: pre-wrap } th { text-align: left; vertical-align: top; padding-right: 1rem; white-space: nowrap }
 """
 
 

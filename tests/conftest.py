@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import string
 from dataclasses import replace
@@ -117,3 +118,11 @@ def trained(tmp_path_factory, toy_settings):
     """The workdir of a finished toy run, and the model that `train` returned."""
     workdir = tmp_path_factory.mktemp("trained")
     return workdir, kpgan_jax.train(kpgan_jax.recipe("lancioni", workdir=workdir, **toy_settings))
+
+
+@pytest.fixture(autouse=True)
+def package_logger():
+    """A binary that runs in this process sends the package's log elsewhere."""
+    logger = logging.getLogger("kpgan_jax")
+    yield
+    logger.handlers, logger.propagate = [], True
