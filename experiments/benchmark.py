@@ -36,7 +36,10 @@ DOCUMENTS = {
     "beam": (1, 96),
     "consensus": (1, 16),
     "evaluation": (100, 20_000),
+    "prediction": (1, 2000),
+    "prediction_binary": (1, 2000),
 }
+BINARIES = ("evaluation", "prediction_binary")
 KP20K_DOCUMENTS = 510_000
 GPU_BATCH_SIZES, GPU_EPOCH_SECONDS, GPU_SPEED_UP = (64, 256, 1024), 180, 3
 
@@ -63,7 +66,7 @@ def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -
             work()
             seconds.append(time.perf_counter() - start)
         hardware, device = workloads.hardware(), jax.local_devices()[0].memory_stats() or {}
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN if phase == "evaluation" else resource.RUSAGE_SELF).ru_maxrss
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN if phase in BINARIES else resource.RUSAGE_SELF).ru_maxrss
     return {
         "phase": phase,
         "documents": documents,
@@ -90,7 +93,7 @@ def _table_row(row: Row) -> str:
 
 
 def _check_gpu(rows: list[Row], data: str, precision: str) -> None:
-    if "cpu" in rows[0]["hardware"]:
+    if "cores" in rows[0]["hardware"]:
         raise KpganError("JAX sees no GPU; install the cuda extra")
     rates = [measure("mle", data, 100 * size, mle_batch_size=size, precision=precision) for size in GPU_BATCH_SIZES]
     epoch = KP20K_DOCUMENTS / max(row["documents_per_second"] for row in rates)

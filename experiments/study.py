@@ -51,6 +51,8 @@ def plan_runs(values: flags.FlagValues) -> list[Run]:
     data, specified = Path(values.data), dict(map(parse_run, values.run))
     for name in values.only or ():
         require_choice("only", name, specified)
+    if not all(map(str.isdecimal, values.seeds)):
+        raise KpganError(f"seeds must be whole numbers; got {','.join(values.seeds)}")
     runs = []
     for index, seed in enumerate(values.seeds):
         for name, given in specified.items():

@@ -14,7 +14,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from kpgan_jax import devices, recipe
+from kpgan_jax import devices, load, recipe
 from kpgan_jax.config import DECODINGS, Config
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.locations import locate
@@ -153,11 +153,26 @@ def evaluation(job: Job) -> Work:
     return _binary("evaluate", f"--data={data}", f"--predictions={predictions}")
 
 
+def _unlabelled(job: Job) -> list[dict[str, Any]]:
+    return [{"title": document.title, "abstract": document.body} for document in _repeated(job)]
+
+
+def prediction(job: Job) -> Work:
+    """The bundled model, from raw text to results."""
+    return partial(load().predict, _unlabelled(job))
+
+
+def prediction_binary(job: Job) -> Work:
+    data = _write_records(job.scratch / "papers.jsonl", iter(_unlabelled(job)))
+    return _binary("predict", f"--input={data}", "--format=jsonl")
+
+
 def hardware() -> str:
-    return f"{devices.count()} x {jax.devices()[0].device_kind}, {devices.operand_type('auto')}"
+    return f"{devices.describe()}, {devices.operand_type('auto')}"
 
 
 WORKLOADS: dict[str, Callable[[Job], Work]] = {
     **{work.__name__: work for work in (preparation, mle, discriminator, reward, policy_gradient, evaluation)},
+    **{work.__name__: work for work in (prediction, prediction_binary)},
     **{decoding: partial(_decoding, decoding) for decoding in DECODINGS},
 }

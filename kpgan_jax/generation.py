@@ -27,6 +27,7 @@ _MOST_DOCUMENTS_PER_BATCH = 64
 _BRANCHES = 4  # next words tried after each prefix of a lone phrase
 _GREEDY_PHRASES = 8
 _PHRASES_PER_BEAM = 3
+_MOST_WANTED = 500  # a wider search finds only noise, and takes gigabytes
 
 
 def build_generator(config: Config, vocabulary: Vocabulary, feature_sizes: tuple[int, int] = (0, 0)) -> Generator:
@@ -106,7 +107,7 @@ def _generate_phrases(
 ) -> Iterator[tuple[int, Phrases]]:
     words = config.max_phrase_tokens
     size = {"greedy": _GREEDY_PHRASES, "consensus": config.consensus_samples}.get(config.decoding, config.beam_size)
-    size *= -(-wanted // (2 * size)) or 1
+    size *= -(-min(wanted, _MOST_WANTED) // (2 * size)) or 1
 
     def decode(rows: Ints, sources: Sources) -> Phrases:
         if config.decoding in ("beam", "greedy"):
