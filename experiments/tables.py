@@ -105,7 +105,7 @@ def _validation_only(outcomes: Outcomes) -> Table:
         scored = [outcome["systems"][outcome["best"]]["validation"] for outcome in seeds]
         cells = [spread([100 * one[metric] for one in scored]) for metric in metrics]
         rows.append([name, str(len(seeds)), *cells, str(seeds[0]["training_cpu_seconds"] or "")])
-    return Table("Ablations, on the validation set", rows)
+    return Table("Runs scored on the validation set only; the time includes compiling, unless it was cached", rows)
 
 
 def _provenance(outcomes: Outcomes) -> Table:
