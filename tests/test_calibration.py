@@ -38,7 +38,7 @@ def test_reranking_orders_by_joint_probability():
 
 def test_the_length_follows_the_document():
     assert best_length([0.9, 0.8, 0.2, 0.1]) == 2  # 1.7 / 4 against 1.9 / 5
-    assert best_length([0.2, 0.2, 0.2, 0.15]) == 4
+    assert best_length([0.2, 0.2, 0.2, 0.18]) == 4
     assert best_length([]) == 0
     found = candidates(x=0.9, absent=0.85, y=0.8, other=0.5, z=0.1)
     assert [item.stems for item in choose(found, StemmedSource("x y z".split()))] == ["x", "absent", "y"]

@@ -19,6 +19,9 @@ from kpgan_jax.storage import checkpoints
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.journal import read_journal
 
+# A shell that runs the tests in the background tells them, and so their children, to ignore Ctrl-C.
+TRAIN = "import signal as s, kpgan_jax.cli.train as t; s.signal(s.SIGINT, s.default_int_handler); t.main()"
+
 
 @pytest.fixture(scope="module")
 def settings(toy_settings):
@@ -32,9 +35,7 @@ def straight(tmp_path_factory, settings):
 
 def stop_at(workdir, settings, lines, number):
     flags = [f"--workdir={workdir}", "--recipe=catseq", *(f"--{name}={value}" for name, value in settings.items())]
-    with subprocess.Popen(
-        [sys.executable, "-m", "kpgan_jax.cli.train", *flags], stderr=subprocess.PIPE, text=True
-    ) as run:
+    with subprocess.Popen([sys.executable, "-c", TRAIN, *flags], stderr=subprocess.PIPE, text=True) as run:
         while len(read_journal(workdir)) < lines and run.poll() is None:
             time.sleep(0.005)
         run.send_signal(number)
