@@ -15,7 +15,7 @@ demo: $(READY)
 	$(BIN)/kpgan-predict --model=runs/demo-bundled --input=kpgan_jax/sample/test.jsonl
 
 test: $(READY)
-	$(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .
