@@ -138,6 +138,7 @@ def evaluate(
 
     ours, compares = score_system(model, iteration, predictions), (baseline, baseline_predictions) != (None, None)
     theirs = score_system(baseline, baseline_iteration, baseline_predictions) if compares else []
-    groups = [slice(index, index + 1) for index in range(len(names))] + [slice(None)] * (mean and len(names) > 1)
+    groups: list[slice] = [slice(index, index + 1) for index in range(len(names))]
+    groups += [slice(None)] * (mean and len(names) > 1)
     draws = bootstrap or _DRAWS * compares
     return [build_report(ours[group], theirs[group], PROTOCOLS[protocol], draws) for group in groups]

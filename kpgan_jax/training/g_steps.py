@@ -74,7 +74,7 @@ def g_phase(
         log_probs: Any
         log_probs, pullback = jax.vjp(lambda params: generator.apply(params, sources, sampled), state.params)
         ours, baseline, mask = returns[:, SAMPLED], returns[:, GREEDY], sampled.mask
-        rewards = {"sampled_rewards": ours, "greedy_rewards": baseline}
+        rewards: dict[str, Any] = {"sampled_rewards": ours, "greedy_rewards": baseline}
         state = apply_update(optimiser, state, None, config.g_averaging, pullback=pullback, mask=mask, **rewards)
         is_real = mask[:, 0]
         metrics = {
