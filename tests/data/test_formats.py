@@ -5,6 +5,8 @@ import gzip
 import io
 import itertools
 import json
+import os
+import threading
 from xml.sax.saxutils import escape
 
 import pytest
@@ -235,3 +237,10 @@ def test_the_three_forms_of_a_web_of_science_export_agree(real_data):
     names = "plaintext", "tab_delimited_win_utf8", "tab_delimited_win_utf16"
     plain, *others = (read(real_data / f"exports/wos_{name}.txt") for name in names)
     assert others == [plain, plain]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_gzipped_pipe_loses_nothing_to_the_search_for_its_encoding(tmp_path, encoding):
+    os.mkfifo(path := tmp_path / "a.csv.gz")
+    threading.Thread(target=path.write_bytes, args=[gzip.compress(table().encode(encoding))]).start()
+    assert read(path) == PAPERS

@@ -22,19 +22,19 @@ _TELLING_LINE = re.compile(rb"[\x80-\xff][^\n]*")
 _UNDECODED = re.compile("[\x00\udc80-\udcff]")
 
 
-def _encoding(file: Any) -> str:
+def _encoding(file: Any, is_pipe: bool) -> str:
     """By the byte order mark, or else by whether the first line beyond ASCII is UTF-8."""
-    blocks = iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"") if file.seekable() else [file.peek(_BLOCK)]
+    blocks = [file.peek(_BLOCK)] if is_pipe else iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
     telling = next((_TELLING_LINE.search(block) for block in blocks if not block.isascii()), None)
     if not telling:
         return "utf-8"
     from bs4.dammit import UnicodeDammit
 
-    sample = telling[0] if file.seekable() else telling[0].rstrip(bytes(range(128, 256)))  # a peek can split a letter
+    sample = telling[0].rstrip(bytes(range(128, 256))) if is_pipe else telling[0]  # a peek can split a letter
     return UnicodeDammit(sample + bytes(-len(sample) % 4), user_encodings=["utf-8", "cp1252"]).original_encoding or ""
 
 
-def require_encoding(encoding: str | None) -> None:
+def _require_encoding(encoding: str | None) -> None:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
     except LookupError:
@@ -42,7 +42,7 @@ def require_encoding(encoding: str | None) -> None:
 
 
 def read_lines(location: Location, encoding: str | None = None) -> Iterator[Line]:
-    require_encoding(encoding)
+    _require_encoding(encoding)
     number = 0
     try:
         with ExitStack() as stack:
@@ -53,8 +53,9 @@ def read_lines(location: Location, encoding: str | None = None) -> Iterator[Line
             if location.name.lower().endswith(".gz"):
                 file = gzip.GzipFile(fileobj=file)
             if not encoding:
-                encoding = codecs.lookup(_encoding(file) or "utf-8").name
-                start is None or file.seek(start)
+                encoding = codecs.lookup(_encoding(file, start is None) or "utf-8").name
+                if start is not None:
+                    file.seek(start)
             text = io.TextIOWrapper(file, encoding, "surrogateescape", newline="")
             stack.callback(text.detach)
             for number, line in enumerate(iter(partial(text.readline, MOST_CHARACTERS + 1), ""), 1):
