@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 
 from absl import flags
+from absl import logging as library_log
 
 from kpgan_jax.config import DECODINGS, Config
 from kpgan_jax.data.fields import Columns
@@ -56,7 +57,7 @@ def run(usage: str, values: flags.FlagValues, command: Callable[[flags.FlagValue
     logger = logging.getLogger("kpgan_jax")
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    library_log.set_verbosity(library_log.FATAL)  # Orbax logs a traceback of each error before raising it
     signal.signal(signal.SIGTERM, _terminate)
     try:
         if extra := values(sys.argv)[1:]:
