@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -49,9 +50,10 @@ def coarseness() -> int:
 
 def describe() -> str:
     kind, cpu = jax.devices()[0].device_kind, re.search(r"model name\s*: (.*)", _cpu_information())
-    return (
-        f"{count()} x {kind}" if kind != "cpu" else f"{os.cpu_count()} cores, {cpu[1] if cpu else platform.machine()}"
-    )
+    if kind != "cpu":
+        return f"{count()} x {kind}"
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return f"{cores} core{'s' * (cores != 1)}, {cpu[1] if cpu else platform.machine()}"
 
 
 def _cpu_information() -> str:
