@@ -43,6 +43,11 @@ def initial_generator(generator: Generator, seed: int) -> Any:
     return devices.gathered(generator.init(jax.random.key(seed), *jax.tree.map(jnp.asarray, batch), mutable="params"))
 
 
+def stored_generator(iteration: Any, generator: Generator) -> Any:
+    """The parameters that a workdir's checkpoint or an export holds."""
+    return iteration.tree("generator", partial(jax.eval_shape, lambda: initial_generator(generator, 0)))
+
+
 def _start(generator: Generator, params: Any, sources: Sources, lists: int, steps: int) -> tuple[Step, Any, Array]:
     state, fixed = generator.apply(params, sources, lists, steps, method=Generator.start)
     step: Any = partial(generator.apply, params, fixed, method=Generator.step)

@@ -21,7 +21,7 @@ from kpgan_jax.data.windows import in_windows
 from kpgan_jax.decoding.ranking import Candidate, Ranked, merge_windows
 from kpgan_jax.errors import KpganError, require_at_least
 from kpgan_jax.features import Featuriser
-from kpgan_jax.generation import build_generator, generate, initial_generator
+from kpgan_jax.generation import build_generator, generate, stored_generator
 from kpgan_jax.results import Prediction, spell_out
 from kpgan_jax.storage.details import CUT, is_rescored, stored_weights, without_rescoring
 from kpgan_jax.storage.exports import write_export
@@ -132,8 +132,7 @@ def _generator(stored: Any, iteration: Any) -> tuple[Vocabulary, Featuriser, Any
     vocabulary = stored.vocabulary()
     featurise = Featuriser(stored.config, vocabulary, stored.context_bert)
     generator = build_generator(stored.config, vocabulary, featurise.sizes)
-    example = partial(jax.eval_shape, lambda: initial_generator(generator, 0))
-    return vocabulary, featurise, iteration.tree("generator", example)
+    return vocabulary, featurise, stored_generator(iteration, generator)
 
 
 def load_model(name: str | Path | None, number: int | None, rescore: bool) -> Model:

@@ -19,6 +19,7 @@ from kpgan_jax.generation import build_generator, initial_generator
 from kpgan_jax.tuning import tune_process
 
 tune_process()
+os.environ["XLA_FLAGS"] += " --xla_backend_optimization_level=0"  # toy models spend their time compiling
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 jax.config.update("jax_numpy_rank_promotion", "raise")

@@ -1,5 +1,6 @@
 """Every recipe trains, restores and predicts."""
 
+import itertools
 import json
 import shutil
 
@@ -8,8 +9,10 @@ import numpy as np
 import pytest
 
 import kpgan_jax
+from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.recipes import RECIPES
 from kpgan_jax.storage.workdir import Workdir
+from kpgan_jax.training import phrase_critic
 
 PAPER = {"title": "On Tabu Search", "abstract": "We study cache-design."}
 PUBLISHED = sorted(RECIPES.keys() - {"default", "compact", "lancioni"})  # the others have tests of their own
@@ -34,13 +37,25 @@ def test_a_published_recipe_learns_the_toy_task(name, toy_settings, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def default_run(tmp_path_factory, toy_settings, tiny_bert):
+def default_settings(tmp_path_factory, toy_settings):
+    plain = tmp_path_factory.mktemp("plain") / "plain.jsonl"
+    plain.write_text('{"text": "On sparse coding. We study neural network."}\n' * 20)
+    return toy_settings | {
+        "gan_iterations": 1,
+        "d_frozen_layers": 1,
+        "g_samples": 3,
+        "unlabelled": plain,
+        "beam_size": 4,
+    }
+
+
+@pytest.fixture(scope="module")
+def default_run(tmp_path_factory, default_settings, tiny_bert):
     folder = tmp_path_factory.mktemp("default")
     bert = shutil.copytree(tiny_bert, folder / "bert")
-    (folder / "plain.jsonl").write_text('{"text": "On sparse coding. We study neural network."}\n' * 14)
-    overrides = {"bert": bert, "context_bert": bert, "gan_iterations": 1, "d_frozen_layers": 1, "g_samples": 3}
-    overrides |= {"unlabelled": folder / "plain.jsonl", "beam_size": 4}
-    kpgan_jax.api.fit(kpgan_jax.recipe(workdir=folder / "run", **toy_settings | overrides))
+    kpgan_jax.api.fit(
+        kpgan_jax.recipe(workdir=folder / "run", **default_settings | {"bert": bert, "context_bert": bert})
+    )
     shutil.rmtree(bert)
     return folder / "run"
 
@@ -50,7 +65,28 @@ def test_the_default_recipe_learns_and_its_workdir_stands_alone(default_run):
     results = [kpgan_jax.load(default_run, *system).predict([PAPER, ""]) for system in systems]
     assert all(texts(found) == [{"Tabu Search", "cache-design"}, set()] for found in results)
     assert results[0] != results[1] != results[2]
-    assert json.loads((default_run / "run.json").read_text())["data"]["documents"]["unlabelled"] == 14
+    assert json.loads((default_run / "run.json").read_text())["data"]["documents"]["unlabelled"] == 20
+
+
+def test_the_pass_before_the_g_steps_resumes_at_its_block(
+    default_run, default_settings, tiny_bert, tmp_path, monkeypatch
+):
+    calls, share_out, blocks = itertools.count(1), phrase_critic.target_log_probs, Corpus.blocks
+
+    def interrupted_in_the_second_block(*arguments):
+        if next(calls) == 13:
+            raise KeyboardInterrupt
+        return share_out(*arguments)
+
+    monkeypatch.setattr(Corpus, "blocks", lambda corpus, size=None: blocks(corpus, 10))
+    monkeypatch.setattr(phrase_critic, "target_log_probs", interrupted_in_the_second_block)
+    config = kpgan_jax.recipe(workdir=tmp_path, context_bert=tiny_bert, **default_settings)
+    with pytest.raises(KeyboardInterrupt):
+        kpgan_jax.api.fit(config)
+    kpgan_jax.api.fit(config)
+    assert next(calls) == 13 + 10 + 1
+    assert not (tmp_path / "progress").exists()
+    jax.tree.map(np.testing.assert_array_equal, *(kpgan_jax.load(path, 1).params for path in (tmp_path, default_run)))
 
 
 def test_frozen_layers_stay_as_pretrained(default_run, tiny_bert):

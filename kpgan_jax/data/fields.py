@@ -3,12 +3,14 @@
 import ast
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kpgan_jax.data.documents import Document
 from kpgan_jax.errors import KpganError
+
+Records = Iterator[tuple[Any, str]]  # each with the words that name its place in a message
 
 MOST_CHARACTERS = 2**24  # of one record: five times War and Peace
 

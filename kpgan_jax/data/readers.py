@@ -6,14 +6,13 @@ from itertools import chain, count, zip_longest
 from typing import Any
 
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.fields import Columns, split_phrases, to_document
+from kpgan_jax.data.fields import Columns, Records, split_phrases, to_document
 from kpgan_jax.data.formats import json_records, references, tables, whole
 from kpgan_jax.data.formats.streams import Line, read_lines
 from kpgan_jax.data.locations import ENDINGS, PLAIN_ENDINGS, Location, labels_beside
 from kpgan_jax.errors import KpganError
 from kpgan_jax.text.tokens import EOS
 
-Records = Iterator[tuple[Any, str]]
 Reader = Callable[[Iterable[Line], str, Columns], Records]
 
 _AS_THEY_COME = Columns()

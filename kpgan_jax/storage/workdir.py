@@ -1,11 +1,12 @@
 """A run's folder: its record, its vocabulary, a checkpoint per iteration and the unfinished iteration's progress."""
 
 import dataclasses
+import json
 import os
 import platform
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -17,7 +18,7 @@ from kpgan_jax import __version__, devices
 from kpgan_jax.config import LOCATIONS, Config
 from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
-from kpgan_jax.files import fill_whole
+from kpgan_jax.files import fill_whole, write_whole
 from kpgan_jax.storage.checkpoints import Checkpoint
 from kpgan_jax.storage.details import CRITERION
 from kpgan_jax.storage.records import read_record, read_vocabulary, write_record, write_vocabulary
@@ -140,6 +141,20 @@ class Workdir:
         older = _numbered(self.path / "progress" / phase)
         Checkpoint(self.path / "progress" / phase / str(step)).save(details, trees)
         self._remove([checkpoint.path for checkpoint in older.values()])
+
+    def remember(self, name: str, compute: Callable[[], Any]) -> Any:
+        """What `compute` gives, in JSON's types. It is kept until the unfinished iteration ends."""
+        path = self.path / "progress" / f"notes{len(self.iterations())}" / f"{name}.json"
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads(path.read_bytes())
+        devices.wait_for_hosts()  # all must have found it missing
+        text = json.dumps(compute())
+        if devices.is_leader():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with write_whole(path) as file:
+                file.write(text)
+        devices.wait_for_hosts()
+        return json.loads(text)
 
     def clear_progress(self) -> None:
         self._remove([self.path / "progress"])

@@ -11,7 +11,8 @@ import regex
 Span = tuple[int, int]
 
 DIGIT = "<digit>"
-PAD, BOS, EOS, UNK, SEP, PEOS = CONTROL_TOKENS = ("<pad>", "<bos>", "<eos>", "<unk>", "<sep>", "<peos>")
+EOS, PEOS = "<eos>", "<peos>"
+CONTROL_TOKENS = ("<pad>", "<bos>", EOS, "<unk>", "<sep>", PEOS)
 
 _ALNUM = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\xad]*+"
 _ABBREVIATIONS = "al|etal|etc|vs|cf|pp|viz|resp|approx|sect|fig|figs|eq|eqs|ltd|inc|corp|co|dr|jr|st|ph\\.d"

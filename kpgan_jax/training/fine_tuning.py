@@ -1,7 +1,6 @@
 """Starts a generator from a trained model's, whose vocabulary may have grown since."""
 
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import jax
@@ -12,7 +11,7 @@ from kpgan_jax.config import Config
 from kpgan_jax.data.corpus import UNK_ID
 from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
-from kpgan_jax.generation import initial_generator
+from kpgan_jax.generation import stored_generator
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.storage.details import stored_weights, without_rescoring
 from kpgan_jax.storage.models import open_model
@@ -35,8 +34,7 @@ class Origin:
         """A new word is read as `<unk>` was, and starts as unlikely to be generated as the rarest words."""
         old = self.vocabulary
         original = generator.clone(words=len(old.words), outputs=old.outputs)
-        example = partial(jax.eval_shape, lambda: initial_generator(original, 0))
-        params = jax.device_get(self._iteration.tree("generator", example))["params"]
+        params = jax.device_get(stored_generator(self._iteration, original))["params"]
         ids = {word: index for index, word in enumerate(old.words)}
         kernel, bias, added = params["output_kernel"], params["output_bias"], vocabulary.outputs - old.outputs
         rarest = kernel[:, -(old.outputs // 10 + 1) :].mean(1, keepdims=True)

@@ -15,7 +15,7 @@ from kpgan_jax.config import Config
 from kpgan_jax.data.preparation import PreparedData, describe_counts, prepare
 from kpgan_jax.errors import KpganError
 from kpgan_jax.features import Featuriser
-from kpgan_jax.generation import build_generator, initial_generator
+from kpgan_jax.generation import build_generator, initial_generator, stored_generator
 from kpgan_jax.models.bert import BERT_FILES, WEIGHTS_FILE, find_bert, load_bert
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.storage.details import CRITERION, scores_only
@@ -33,12 +33,6 @@ from kpgan_jax.training.phrase_critic import PhraseCritic
 from kpgan_jax.training.state import Metrics
 from kpgan_jax.training.validation import Validator
 
-_CRITICS: dict[str, Any] = {
-    "list": ListCritic,
-    "phrase": PhraseCritic,
-    "hierarchical": HierarchicalCritic,
-    "2rf1": F1Critic,
-}
 _logger = logging.getLogger(__name__)
 
 
@@ -57,16 +51,27 @@ class _Run:
         self.workdir.save_iteration(number, scores, {name: tree for name, tree in trees.items() if tree is not None})
 
     def pretrain(self, origin: Origin | None) -> None:
-        params = initial_generator(self.generator, self.config.seed)
-        params = origin.params_for(self.data.vocabulary, self.generator) if origin else params
+        if origin:
+            params = origin.params_for(self.data.vocabulary, self.generator)
+        else:
+            params = initial_generator(self.generator, self.config.seed)
         phase = mle_phase(self.config, self.generator, self.data, self.validate)
         params, scores = run_phase(phase, params, self.workdir, self.journal)
         self._finish(0, scores if CRITERION in scores else scores | self.validate(params), {"generator": params})
 
-    def alternate(self, critic: Critic) -> None:
+    def _critic(self, bert: Path | None) -> Critic:
+        shared, kind = (self.config, self.generator, self.data), self.config.discriminator
+        if bert is None:
+            return {"hierarchical": HierarchicalCritic, "2rf1": F1Critic}[kind](*shared)
+        if kind == "phrase":
+            return PhraseCritic(*shared, load_bert(bert), self.workdir.remember)
+        return ListCritic(*shared, load_bert(bert))
+
+    def alternate(self, bert: Path | None) -> None:
+        critic = self._critic(bert)
         config, run = self.config, partial(run_phase, workdir=self.workdir, journal=self.journal)
         done, checkpoint = max(self.workdir.iterations().items(), key=lambda item: item[0])
-        g_params = checkpoint.tree("generator", partial(initial_generator, self.generator, config.seed))
+        g_params = stored_generator(checkpoint, self.generator)
         d_params, scores = critic.initial_params(), self.workdir.iteration(0).details
         if done and d_params is not None:
             d_params = checkpoint.load(discriminator=d_params)["discriminator"]
@@ -127,9 +132,7 @@ def train(config: Config) -> Workdir:
             if not workdir.iterations():
                 run.pretrain(origin)
             if config.gan_iterations > max(workdir.iterations()):
-                run.alternate(
-                    _CRITICS[config.discriminator](config, generator, data, *([load_bert(bert)] if bert else []))
-                )
+                run.alternate(bert)
     best = workdir.iteration(None)
     _logger.info("best: iteration %d, %s %.4f", best.number, CRITERION, best.details[CRITERION])
     return workdir

@@ -1,8 +1,7 @@
 """The per-phrase discriminator at work: it learns which of the generator's candidates are real, and rewards those."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import islice
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -13,7 +12,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array
 
 from kpgan_jax import devices
-from kpgan_jax.calibration import fit_weights, gather_evidence, probabilities
+from kpgan_jax.calibration import Weights, fit_weights, gather_evidence, probabilities
 from kpgan_jax.config import Config
 from kpgan_jax.data.batches import round_up
 from kpgan_jax.data.corpus import EOS_ID, Corpus
@@ -34,10 +33,13 @@ from kpgan_jax.training.d_steps import d_phase, d_update
 from kpgan_jax.training.g_steps import Reward
 from kpgan_jax.training.schedule import Schedule
 from kpgan_jax.training.state import Metrics, TrainState
-from kpgan_jax.training.validation import Validator, calibrated_f1, is_gold, labelled_evidence
+from kpgan_jax.training.validation import calibrated_f1, is_gold, labelled_evidence, validation_candidates
 
 _HEAD_RATE_FACTOR = 10  # the wider head of the unlisted form starts from nothing
 _LARGEST_REWARD = 2.0
+
+# Passes over all documents can take hours, so each block's result goes through `Workdir.remember`.
+Remember = Callable[[str, Callable[[], Any]], Any]
 
 
 def _mean(values: Array, where: Array) -> Array:
@@ -84,10 +86,11 @@ def _optimiser(config: Config, steps: int, params: Any) -> optax.GradientTransfo
 
 
 class PhraseCritic(Critic):
-    def __init__(self, config: Config, generator: Generator, data: PreparedData, bert: Bert) -> None:
+    def __init__(
+        self, config: Config, generator: Generator, data: PreparedData, bert: Bert, remember: Remember
+    ) -> None:
         super().__init__(config, generator, data)
-        self._bert, self._judge, self._validator = bert, PhraseJudge(config, bert), Validator(config, generator, data)
-        self._proposed: tuple[Any, Ranked] = None, []
+        self._bert, self._judge, self._remember = bert, PhraseJudge(config, bert), remember
 
     def initial_params(self) -> Any:
         return devices.replicate(initial_discriminator(self._judge.module, self._bert.weights(), self._config.seed))
@@ -95,11 +98,9 @@ class PhraseCritic(Critic):
     def _propose(self, corpus: Corpus, generator_params: Any) -> Ranked:
         return generate(self._generator, generator_params, corpus, self._config)
 
-    def _training_proposals(self, generator_params: Any) -> Ranked:
-        """Kept from the d-steps for the reward that follows them."""
-        if self._proposed[0] is not generator_params:
-            self._proposed = generator_params, self._propose(self._data.train, generator_params)
-        return self._proposed[1]
+    def _training_proposals(self, generator_params: Any, index: int, block: Corpus) -> Ranked:
+        ranked = self._remember(f"proposals-{index}", partial(self._propose, block, generator_params))
+        return [[Candidate(tuple(tokens), *rest) for tokens, *rest in found] for found in ranked]
 
     def _heard(self, params: Any, generator_params: Any) -> tuple[Corpus, Ranked]:
         valid = self._data.valid.take(np.arange(min(len(self._data.valid), self._config.d_valid_docs)))
@@ -122,6 +123,9 @@ class PhraseCritic(Critic):
         trained, frozen = _split(params, config.d_frozen_layers)
         rounded = round_kernels(frozen, self._judge.module.dtype)
         optimiser = _optimiser(config, schedule.steps, trained)
+        ranked = [
+            found for block in enumerate(train.blocks()) for found in self._training_proposals(generator_params, *block)
+        ]
 
         def assess(trained: Any, key: Array, rounded: Any, inputs: Any, is_real: Array) -> Metrics:
             logits = self._judge.module.apply(_joined(trained, rounded), inputs, train=True, rngs={"dropout": key})
@@ -130,7 +134,7 @@ class PhraseCritic(Critic):
         update = d_update(optimiser, assess)
 
         def step(state: TrainState, number: int) -> tuple[TrainState, Metrics]:
-            rows, ranked = schedule.plan(number).rows, self._training_proposals(generator_params)
+            rows = schedule.plan(number).rows
             hearings = [self._judge.hear(train.source_tokens(row), ranked[row]) for row in rows]
             is_real = np.zeros((height, JUDGED), bool)
             for index, (row, hearing) in enumerate(zip(rows, hearings, strict=True)):
@@ -144,26 +148,40 @@ class PhraseCritic(Critic):
         trained, scores = run(d_phase(config, name, schedule, optimiser, step, validate), trained)
         return _joined(trained, frozen), scores
 
-    def _targets(self, params: Any, generator_params: Any) -> Iterator[dict[Phrase, float]]:
-        evidence, labels = labelled_evidence(*self._heard(params, generator_params))
-        weights, opine = fit_weights(evidence.table, labels), self._judge.with_params(params)
-        known = iter([] if self._data.unlabelled else self._training_proposals(generator_params))
-        for block in self._data.rewarded.blocks():
-            ranked = opine(block, list(islice(known, len(block))) or self._propose(block, generator_params))
-            chances = probabilities(gather_evidence(block, ranked).table, weights)
-            yield from map(target_log_probs, ranked, np.split(chances, np.cumsum(list(map(len, ranked)))[:-1]))
+    def _targets(self, params: Any, generator_params: Any) -> list[dict[Phrase, float]]:
+        opine = self._judge.with_params(params)
+
+        @cache
+        def weights() -> Weights:
+            evidence, labels = labelled_evidence(*self._heard(params, generator_params))
+            return fit_weights(evidence.table, labels)
+
+        def of_block(index: int, block: Corpus) -> list[list[tuple[Phrase, float]]]:
+            if self._data.unlabelled:
+                ranked = opine(block, self._propose(block, generator_params))
+            else:
+                ranked = opine(block, self._training_proposals(generator_params, index, block))
+            chances = probabilities(gather_evidence(block, ranked).table, weights())
+            shares = map(target_log_probs, ranked, np.split(chances, np.cumsum(list(map(len, ranked)))[:-1]))
+            return [list(share.items()) for share in shares]
+
+        return [
+            {tuple(tokens): log_prob for tokens, log_prob in pairs}
+            for index, block in enumerate(self._data.rewarded.blocks())
+            for pairs in self._remember(f"targets-{index}", partial(of_block, index, block))
+        ]
 
     def reward(self, params: Any, generator_params: Any) -> Reward:
         """log(target / P), where P is the phrase's probability now, and zero for a phrase that was not judged.
 
         The reward falls as the generator takes a phrase up, so its gradient ends at the target, not at one phrase.
         """
-        corpus, targets = self._data.rewarded, cache(lambda: list(self._targets(params, generator_params)))
+        corpus, targets = self._data.rewarded, self._targets(params, generator_params)
 
         def phrase_rewards(rows: Ints, lists: Lists) -> Any:
             wanted = [
                 [known.get(corpus.spell(ids[: ids.index(EOS_ID)]), np.nan) if EOS_ID in ids else np.nan for ids in row]
-                for known, row in zip(map(targets().__getitem__, rows), lists.ids.tolist(), strict=False)
+                for known, row in zip(map(targets.__getitem__, rows), lists.ids.tolist(), strict=False)
             ]
             ratios = np.nan_to_num(wanted - lists.log_probs[: len(rows)].sum(-1))
             return ratios.clip(-_LARGEST_REWARD, _LARGEST_REWARD)[..., None]
@@ -173,5 +191,6 @@ class PhraseCritic(Critic):
     def final_scores(self, params: Any, generator_params: Any, scores: Metrics) -> Metrics:
         if not self._config.rescore:
             return scores
-        ranked = self._judge.with_params(params)(self._data.valid, self._validator.candidates(generator_params))
+        found = validation_candidates(self._config, self._generator, self._data, generator_params)
+        ranked = self._judge.with_params(params)(self._data.valid, found)
         return calibrated_f1(self._data.valid, ranked) | {ALONE + name: value for name, value in scores.items()}

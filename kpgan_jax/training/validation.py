@@ -55,19 +55,19 @@ def calibrated_f1(valid: Corpus, ranked: Ranked, inherited: Weights | None = Non
     return _f1(valid, ranked, chosen) | named_weights(weights)
 
 
+def validation_candidates(config: Config, generator: Generator, data: PreparedData, params: Any) -> Ranked:
+    found = generate(generator, params, data.valid, config)
+    return with_votes(data.vocabulary.neighbours, data.valid, found, 0) if config.is_calibrated else found
+
+
 class Validator:
     def __init__(
         self, config: Config, generator: Generator, data: PreparedData, inherited: Weights | None = None
     ) -> None:
         self._config, self._generator, self._data, self._inherited = config, generator, data, inherited
 
-    def candidates(self, params: Any) -> Ranked:
-        config, valid = self._config, self._data.valid
-        found = generate(self._generator, params, valid, config)
-        return with_votes(self._data.vocabulary.neighbours, valid, found, 0) if config.is_calibrated else found
-
     def __call__(self, params: Any) -> Metrics:
-        found, valid = self.candidates(params), self._data.valid
+        found, valid = validation_candidates(self._config, self._generator, self._data, params), self._data.valid
         return calibrated_f1(valid, found, self._inherited) if self._config.is_calibrated else _f1(valid, found, found)
 
 

@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import threading
+import zipfile
 from xml.sax.saxutils import escape
 
 import pytest
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 import kpgan_jax
 from kpgan_jax import KpganError
 from kpgan_jax.data.fields import MOST_CHARACTERS, Columns, split_phrases
+from kpgan_jax.data.formats import tables
 from kpgan_jax.data.readers import as_documents
 
 PAPERS = [
@@ -114,6 +116,25 @@ def test_a_spreadsheet_and_its_numbers(tmp_path, above):
         sheet.append(row)
     book.save(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx") == [*PAPERS, ("12", "1984", "2.5", ("x",))]
+
+
+def write_ods(path, rows):
+    def cell(text):
+        return f'<table:table-cell office:value-type="string"><text:p>{escape(text)}</text:p></table:table-cell>'
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="papers">{body}</table:table>')
+
+
+def test_an_open_document_spreadsheet_is_read_unless_it_unpacks_beyond_the_limit(tmp_path, monkeypatch):
+    write_ods(tmp_path / "a.ods", csv.reader(io.StringIO(table(above="My papers\n", gaps=True))))
+    assert read(tmp_path / "a.ods") == PAPERS
+    monkeypatch.setattr(tables, "MOST_UNPACKED_BYTES", (tmp_path / "a.ods").stat().st_size)
+    with pytest.raises(KpganError, match="a.ods: unpacks to over"):
+        read(tmp_path / "a.ods")
 
 
 def test_frames_and_data_sets():

@@ -1,11 +1,11 @@
 """JSON Lines, and JSON files that hold a list of records."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from kpgan_jax.data.fields import Columns, find_roles
+from kpgan_jax.data.fields import Columns, Records, find_roles
 from kpgan_jax.data.formats.streams import Line
 from kpgan_jax.data.formats.whole import read_whole
 from kpgan_jax.errors import KpganError
@@ -42,7 +42,7 @@ def parse_line(line: str, origin: str) -> Any:
         raise KpganError(f"{origin}: not a line of JSON ({cause})") from error
 
 
-def read_json_lines(lines: Iterable[Line], name: str, columns: Columns) -> Iterator[tuple[Any, str]]:
+def read_json_lines(lines: Iterable[Line], name: str, columns: Columns) -> Records:
     return ((parse_line(line, origin), origin) for line, origin in lines if line.strip())
 
 
@@ -54,7 +54,7 @@ def _unwrapped(value: Any, columns: Columns) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def read_json(lines: Iterable[Line], name: str, columns: Columns) -> Iterator[tuple[Any, str]]:
+def read_json(lines: Iterable[Line], name: str, columns: Columns) -> Records:
     """Data sets often call JSON Lines `.json` too: a first line that is a whole object, with more after it, tells."""
     lines, head, written = iter(lines), list[Line](), list[str]()
     while len(written) < 2 and (line := next(lines, None)):

@@ -7,12 +7,10 @@ from functools import cache
 from typing import Any
 from xml.etree import ElementTree
 
-from kpgan_jax.data.fields import Columns, require_size
+from kpgan_jax.data.fields import Columns, Records, require_size
 from kpgan_jax.data.formats.streams import Line
 from kpgan_jax.data.formats.whole import read_whole
 from kpgan_jax.errors import KpganError
-
-Records = Iterator[tuple[Any, str]]
 
 _UNESCAPED = re.compile(r"(?<!\\)(?=[%&#])")  # exports leave these bare, and LaTeX would read on past them
 _ENDNOTE_TAGS = {"0": "TY", "T": "TI", "X": "AB", "K": "KW", "F": "ID", "A": "AU", "D": "PY", "R": "DO", "J": "JO"}

@@ -2,11 +2,12 @@
 
 import csv
 import logging
+import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import Any
 
-from kpgan_jax.data.fields import MOST_CHARACTERS, Columns, find_roles, plain_name, require_roles
+from kpgan_jax.data.fields import MOST_CHARACTERS, Columns, Records, find_roles, plain_name, require_roles
 from kpgan_jax.data.formats.streams import Line
 from kpgan_jax.data.locations import Location
 from kpgan_jax.errors import KpganError, first_line
@@ -14,6 +15,7 @@ from kpgan_jax.errors import KpganError, first_line
 Row = tuple[list[str], str]
 
 _DELIMITERS = ",\t;|"
+MOST_UNPACKED_BYTES = 2**30
 _ROWS_SEARCHED = 50  # for the header, which can have a title and notes above it
 _logger = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ def _fitted(cells: list[str], header: Sequence[str], origin: str) -> list[str]:
     return [*cells[:start], " ".join(filter(None, cells[start:end])), *cells[end:]]
 
 
-def _records(rows: Iterable[Row], columns: Columns) -> Iterator[tuple[Any, str]]:
+def _records(rows: Iterable[Row], columns: Columns) -> Records:
     rows = (row for row in rows if any(map(str.strip, row[0])))
     if not (head := list(islice(rows, _ROWS_SEARCHED))):
         return
@@ -84,7 +86,7 @@ def best_delimiter(lines: Sequence[str], columns: Columns) -> tuple[int, str]:
     return rank(delimiter := max(_DELIMITERS, key=rank))[0], delimiter
 
 
-def read_delimited(lines: Iterable[Line], name: str, columns: Columns) -> Iterator[tuple[Any, str]]:
+def read_delimited(lines: Iterable[Line], name: str, columns: Columns) -> Records:
     lines = iter(lines)
     head = list(islice(lines, _ROWS_SEARCHED))
     known, delimiter = best_delimiter([line for line, _ in head], columns)
@@ -98,20 +100,28 @@ def _shown(cell: Any) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def read_spreadsheet(location: Location, columns: Columns) -> Iterator[tuple[Any, str]]:
-    """Every sheet that has a header."""
+def _sheets(location: Location) -> dict[str, list[list[Any]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        if zipfile.is_zipfile(location.path):
+            with zipfile.ZipFile(location.path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+                    raise KpganError(f"{location.name}: unpacks to over {MOST_UNPACKED_BYTES:,} bytes; save it as CSV")
         with open(location.path, "rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
-    except (CalamineError, OSError) as error:
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            return {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
+    except (CalamineError, OSError, zipfile.BadZipFile) as error:
         raise KpganError(f"{location.name}: cannot be read as a spreadsheet ({first_line(error)})") from error
+
+
+def read_spreadsheet(location: Location, columns: Columns) -> Records:
+    """Every sheet that has a header."""
     tables = {
         name: [
             (list(map(_shown, cells)), f"{location.name}, sheet {name}, row {at}") for at, cells in enumerate(rows, 1)
         ]
-        for name, rows in sheets.items()
+        for name, rows in _sheets(location).items()
         if rows
     }
     headed = [name for name, rows in tables.items() if any(_header_rank(c, columns) for c, _ in rows[:_ROWS_SEARCHED])]
@@ -122,7 +132,7 @@ def read_spreadsheet(location: Location, columns: Columns) -> Iterator[tuple[Any
             _logger.warning("%s: sheet %s has no title, abstract or text column, and is not read", location.name, name)
 
 
-def read_parquet(location: Location, columns: Columns) -> Iterator[tuple[Any, str]]:
+def read_parquet(location: Location, columns: Columns) -> Records:
     import pyarrow.parquet
 
     try:

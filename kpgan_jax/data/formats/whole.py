@@ -1,11 +1,10 @@
 """Formats that are parsed from one string."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from kpgan_jax.data.fields import MOST_CHARACTERS, Columns
+from kpgan_jax.data.fields import MOST_CHARACTERS, Columns, Records
 from kpgan_jax.data.formats.streams import Line, read_lines
 from kpgan_jax.data.locations import Location
 from kpgan_jax.errors import KpganError
@@ -23,7 +22,7 @@ def read_whole(lines: Iterable[Line], name: str, limit: int = _MOST_FILE_CHARACT
     return text.getvalue()
 
 
-def read_plain_text(lines: Iterable[Line], location: Location, columns: Columns) -> Iterator[tuple[Any, str]]:
+def read_plain_text(lines: Iterable[Line], location: Location, columns: Columns) -> Records:
     """One document. Its keyphrases, if it has any, are the lines of a `.key` file beside it."""
     record = {"id": location.name, "text": read_whole(lines, location.name, MOST_CHARACTERS)}
     if (keys := Path(location.path).with_suffix(".key")).is_file():
