@@ -17,14 +17,17 @@ from typing import Any
 
 from absl import flags
 
+from experiments.saving import SAVERS
 from kpgan_jax.cli import shell
 from kpgan_jax.config import PRECISIONS
 from kpgan_jax.errors import KpganError, require_choice
 from kpgan_jax.tuning import tune_process
+from kpgan_jax.writers import WRITERS
 
 Row = dict[str, Any]
 
 SIZES = ("small", "large")
+_BOTH_INTERFACES = {"evaluation": (100, 20_000), "prediction": (1, 2000), "fine_tuning": (50, 500), "export": (1, 1)}
 DOCUMENTS = {
     "preparation": (50_000, 500_000),
     "mle": (120, 960),
@@ -35,11 +38,10 @@ DOCUMENTS = {
     "sample": (1, 256),
     "beam": (1, 96),
     "consensus": (1, 16),
-    "evaluation": (100, 20_000),
-    "prediction": (1, 2000),
-    "prediction_binary": (1, 2000),
+    **{name + suffix: sizes for name, sizes in _BOTH_INTERFACES.items() for suffix in ("", "_binary")},
+    **{f"read_{ending}": (1, 10_000) for ending in SAVERS},
+    **{f"write_{name}": (1, 10_000) for name in WRITERS},
 }
-BINARIES = ("evaluation", "prediction_binary")
 KP20K_DOCUMENTS = 510_000
 GPU_BATCH_SIZES, GPU_EPOCH_SECONDS, GPU_SPEED_UP = (64, 256, 1024), 180, 3
 
@@ -66,7 +68,7 @@ def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -
             work()
             seconds.append(time.perf_counter() - start)
         hardware, device = workloads.hardware(), jax.local_devices()[0].memory_stats() or {}
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN if phase in BINARIES else resource.RUSAGE_SELF).ru_maxrss
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN if phase.endswith("_binary") else resource.RUSAGE_SELF).ru_maxrss
     return {
         "phase": phase,
         "documents": documents,

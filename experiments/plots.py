@@ -1,12 +1,14 @@
 """A study's plots."""
 
 import io
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from experiments.outcomes import Outcomes, benchmarked, scores
+from experiments.outcomes import Outcome, Outcomes, benchmarked, scores
 from kpgan_jax.files import write_whole
 
 
@@ -18,17 +20,23 @@ def as_svg(figure: Figure) -> str:
     return text.getvalue()
 
 
+def _point(seeds: Sequence[Outcome]) -> tuple[int, float]:
+    return seeds[0]["data"]["documents"]["train"], float(scores(seeds, "present", "f1@m").mean())
+
+
 def _by_size(outcomes: Outcomes) -> Figure:
-    """Of the runs that are named RECIPE-CORPUS or RECIPE-CORPUS-SIZE, where a corpus has several."""
-    curves: dict[str, list[tuple[int, float]]] = {}
-    for name, seeds in benchmarked(outcomes).items():
-        if name.startswith(f"{seeds[0]['recipe']}-") and "unlabelled" not in seeds[0]["data"]["documents"]:
-            point = seeds[0]["data"]["documents"]["train"], float(scores(seeds, "present", "f1@m").mean())
-            curves.setdefault(name.rstrip("0123456789").rstrip("-"), []).append(point)
+    """A curve of the runs that are named RECIPE-CORPUS or RECIPE-CORPUS-SIZE, and a cross for the recipe's own run."""
+    outcomes, curves = benchmarked(outcomes), dict[tuple[str, str], list[tuple[int, float]]]()
+    for name, seeds in outcomes.items():
+        named = re.fullmatch(rf"({re.escape(seeds[0]['recipe'])})-([a-z]+)(-\d+)?", name)
+        if named and "unlabelled" not in seeds[0]["data"]["documents"]:
+            curves.setdefault((named[1], named[2]), []).append(_point(seeds))
     figure = Figure((6.4, 4), layout="constrained")
     axes = figure.subplots()
-    for label, points in curves.items():
-        axes.plot(*zip(*sorted(points), strict=True), marker="o", label=label)
+    for (recipe, corpus), points in curves.items():
+        (line,) = axes.plot(*zip(*sorted(points), strict=True), marker="o", label=f"{recipe}-{corpus}")
+        if recipe in outcomes:
+            axes.plot(*_point(outcomes[recipe]), "x", color=line.get_color(), label=recipe)
     axes.set(xscale="log", xlabel="training documents", ylabel="present F1@M x 100, mean of the test sets")
     axes.grid(alpha=0.3)
     if curves:

@@ -7,6 +7,14 @@ et al.'s EMNLP 2020 version from the model card of bloomberg/KeyBART. Lancioni e
 Row = tuple[tuple[float, float] | None, ...]
 
 SETS = {"kp20k": "KP20k", "inspec": "Inspec", "krapivin": "Krapivin", "nus": "NUS", "semeval": "SemEval"}
+# Documents, present phrases and absent phrases, from the README of github.com/memray/OpenNMT-kpg-release.
+PHRASE_COUNTS = {
+    "kp20k": (19_987, 66_595, 38_586),
+    "inspec": (500, 3_858, 1_055),
+    "krapivin": (460, 1_485, 1_156),
+    "nus": (211, 1_263, 1_198),
+    "semeval": (100, 671, 836),
+}
 PUBLISHED: dict[str, dict[str, Row]] = {
     "present": {
         "catseq": ((29.1, 36.7), (22.5, 26.2), (26.9, 35.4), (32.3, 39.7), (24.2, 28.3)),

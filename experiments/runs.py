@@ -12,6 +12,7 @@ import kpgan_jax
 from kpgan_jax.api import fit
 from kpgan_jax.config import LOCATIONS, Config
 from kpgan_jax.data.documents import Document
+from kpgan_jax.errors import KpganError
 from kpgan_jax.evaluation.protocols import CHAN
 from kpgan_jax.evaluation.report import ScoredSet, build_report, score_set
 from kpgan_jax.files import write_whole
@@ -32,6 +33,10 @@ class Run(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.name}-seed{self.settings['seed']}"
+
+    def config(self, **further: Any) -> Config:
+        settings = self.settings | further
+        return kpgan_jax.recipe(settings.pop("recipe"), **settings)
 
 
 def pack_counts(counts: Iterator[float]) -> str:
@@ -76,17 +81,21 @@ def _commit() -> str | None:
     return subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True).stdout.strip() or None
 
 
-def _departures(config: Config) -> dict[str, Any]:
+def departures(config: Config) -> dict[str, Any]:
     """From the published defaults. Where files lay says nothing that their fingerprint does not."""
     ignored = (*LOCATIONS, "init_from")
     return {key: value for key, value in asdict(config).items() if key not in ignored and value != getattr(Config, key)}
 
 
+def require_same(run: Run, result: Path) -> None:
+    """A finished run is skipped, so its result must not pass for that of other settings."""
+    ours, theirs = departures(run.config()), json.loads(result.read_bytes())["config"]
+    if differing := sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key)):
+        raise KpganError(f"{result}: has other values of {', '.join(differing)}; delete it, or name new --results")
+
+
 def execute(run: Run, workdirs: Path, result: Path, commit: str | None) -> None:
-    settings = dict(run.settings)
-    config = kpgan_jax.recipe(
-        settings.pop("recipe"), workdir=workdirs / run.label, test=",".join(run.tests), **settings
-    )
+    config = run.config(workdir=workdirs / run.label, test=",".join(run.tests))
     start, resumed = time.monotonic(), Path(config.workdir).exists()
     fit(config)
     seconds, cpu_seconds = (None, None) if resumed else (round(time.monotonic() - start), round(time.process_time()))
@@ -109,9 +118,9 @@ def execute(run: Run, workdirs: Path, result: Path, commit: str | None) -> None:
         "run": run.name,
         "seed": config.seed,
         "recipe": run.settings["recipe"],
-        "config": _departures(config),
+        "config": departures(config),
         "commit": commit or _commit(),
-        **{key: record[key] for key in ("versions", "hardware", "operand_type", "vocabulary", "data")},
+        **{key: record.get(key) for key in ("versions", "hardware", "operand_type", "vocabulary", "data")},
         "training_seconds": seconds,
         "training_cpu_seconds": cpu_seconds,
         "statistics": {name: describe_set(documents) for name, documents in sets.items()},

@@ -15,9 +15,8 @@ from typing import Any
 
 from absl import flags
 
-import kpgan_jax
 from experiments.outcomes import read_outcomes
-from experiments.runs import SCORED, Run, execute
+from experiments.runs import SCORED, Run, execute, require_same
 from experiments.tables import write_tables
 from kpgan_jax.cli import shell
 from kpgan_jax.config import Config, setting_type
@@ -62,9 +61,10 @@ def plan_runs(values: flags.FlagValues) -> list[Run]:
                 settings["init_from"] = str(Path(values.workdirs, f"{settings.pop('after')}-seed{seed}"))
             seeds, scored = settings.pop("seeds", index + 1), settings.pop("scored", "every")
             require_choice(f"run {name}: scored", scored, SCORED)
-            kpgan_jax.recipe(settings["recipe"], **{key: settings[key] for key in settings.keys() - {"recipe"}})
+            run = Run(name, settings, [str(data / test) for test in values.test], scored)
+            run.config()  # so that a wrong value is refused before the first run
             if index < seeds and name in (values.only or specified):
-                runs.append(Run(name, settings, [str(data / test) for test in values.test], scored))
+                runs.append(run)
     return runs
 
 
@@ -80,8 +80,12 @@ def _study(values: flags.FlagValues) -> None:
         raise KpganError(f"--{missing[0]} is required")
     results = Path(values.results)
     (results / "runs").mkdir(parents=True, exist_ok=True)
-    for run in plan_runs(values) if values.training else ():
-        if not (result := results / "runs" / f"{run.label}.json").exists():
+    planned = [(run, results / "runs" / f"{run.label}.json") for run in plan_runs(values)]
+    for run, result in planned:
+        if result.exists():
+            require_same(run, result)
+    for run, result in planned:
+        if values.training and not result.exists():
             _logger.info("%s: starting", run.label)
             # A process of its own gives each run its memory back.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

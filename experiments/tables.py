@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.outcomes import Outcome, Outcomes, benchmarked, resampled_mean_f1, scores, sets_of
-from experiments.published import PUBLISHED, SETS
+from experiments.outcomes import Outcome, Outcomes, benchmarked, overrides, resampled_mean_f1, scores, sets_of
+from experiments.published import PHRASE_COUNTS, PUBLISHED, SETS
 from kpgan_jax.evaluation.significance import interval, p_value
 from kpgan_jax.files import write_whole
 
@@ -15,10 +15,11 @@ _INTRODUCTION = """# Tables
 
 Written by `python -m experiments.study`. Scores are x 100 under the `chan` protocol, as mean ± standard deviation over
 seeds, for the iteration that validation chose unless said. * marks a system whose scores at 5 come from a ranked list
-of 50; the others pad their greedy list. Published rows were trained on all of KP20k and tested on all 20,000 of its
-test documents.
+of 50; the others pad their greedy list. † marks a run with other epoch limits than its recipe; the last table has all
+such settings. Published rows were trained on all of KP20k and tested on all 20,000 of its test documents.
 """
-_LATEX = str.maketrans({"±": r"$\pm$", "_": r"\_", "%": r"\%", "&": r"\&", "<": "$<$"})
+_BESIDE_F1 = {"alpha-nDCG@5": ("present", "alpha_ndcg@5"), "absent F1@M": ("absent", "f1@m")}
+_LATEX = str.maketrans({"±": r"$\pm$", "†": r"$\dagger$", "_": r"\_", "%": r"\%", "&": r"\&", "<": "$<$"})
 
 
 class Table(NamedTuple):
@@ -48,7 +49,8 @@ def _cells(seeds: Sequence[Outcome], kind: str, metrics: Sequence[str]) -> list[
 
 
 def _label(name: str, seeds: Sequence[Outcome]) -> str:
-    return name + "*" * any(result["ranked"] for result in sets_of(seeds[0]).values())
+    is_ranked = any(result["ranked"] for result in sets_of(seeds[0]).values())
+    return name + "*" * is_ranked + "†" * any(key.endswith("_epochs") for key in overrides(seeds[0]))
 
 
 def _score_table(outcomes: Outcomes, title: str, kind: str, metrics: Sequence[str]) -> Table:
@@ -70,7 +72,12 @@ def _statistics(outcomes: Outcomes) -> Table:
     for name, counts in next((seeds[0]["statistics"] for seeds in outcomes.values()), {}).items():
         means = (f"{counts[key]:.1f}" for key in ("tokens", "present", "absent"))
         rows.append([SETS.get(name, name), str(counts["documents"]), *means])
-    return Table("Test sets, per document", rows)
+        if name in PHRASE_COUNTS:
+            documents, *phrases = PHRASE_COUNTS[name]
+            rows.append(
+                [f"{SETS[name]}, published", str(documents), "", *(f"{count / documents:.1f}" for count in phrases)]
+            )
+    return Table("Test sets, per document; the published counts follow Meng et al.'s preprocessing", rows)
 
 
 def _stage_rows(name: str, seeds: Sequence[Outcome]) -> Iterator[list[str]]:
@@ -82,7 +89,8 @@ def _stage_rows(name: str, seeds: Sequence[Outcome]) -> Iterator[list[str]]:
         at_five, at_most, start = (
             scores(having, "present", *which).mean(1) for which in (("f1@5", system), ("f1@m", system), ("f1@m", "0"))
         )
-        row = [name, system, str(len(having)), spread(valid), spread(at_five), spread(at_most)]
+        others = (spread(scores(having, *which, system).mean(1)) for which in _BESIDE_F1.values())
+        row = [_label(name, seeds), system, str(len(having)), spread(valid), spread(at_five), spread(at_most), *others]
         differences = resampled_mean_f1(having, system) - resampled_mean_f1(having, "0")
         gain = "{:+.1f} [{:+.1f}, {:+.1f}]".format((at_most - start).mean(), *interval(differences))
         by_set = (scores(having, "present", "f1@m", system) - scores(having, "present", "f1@m", "0")).mean(0)
@@ -91,7 +99,8 @@ def _stage_rows(name: str, seeds: Sequence[Outcome]) -> Iterator[list[str]]:
 
 
 def _stages(outcomes: Outcomes) -> Table:
-    header = ["run", "iteration", "seeds", "validation F1@M", "F1@5", "F1@M", "gain in F1@M [95%]", "p", "gain by set"]
+    header = ["run", "iteration", "seeds", "validation F1@M", "F1@5", "F1@M", *_BESIDE_F1]
+    header += ["gain in F1@M [95%]", "p", "gain by set"]
     rows = [row for name, seeds in outcomes.items() if len(seeds[0]["systems"]) > 1 for row in _stage_rows(name, seeds)]
     return Table(
         "Present phrases by iteration, mean of the sets, with a paired bootstrap against iteration 0", [header, *rows]
@@ -109,13 +118,14 @@ def _validation_only(outcomes: Outcomes) -> Table:
 
 
 def _provenance(outcomes: Outcomes) -> Table:
-    rows = [["run", "training documents", "hardware", "JAX", "commit"]]
+    rows = [["run", "training documents", "hardware", "JAX", "commit", "settings beside the recipe's"]]
     for name, seeds in outcomes.items():
         facts = [
-            (str(one["data"]["documents"]["train"]), one["hardware"], one["versions"]["jax"], one["commit"] or "")
+            (str(one["data"]["documents"]["train"]), one["hardware"] or "", one["versions"]["jax"], one["commit"] or "")
             for one in seeds
         ]
-        rows.append([name, *("; ".join(dict.fromkeys(column)) for column in zip(*facts, strict=True))])
+        settings = ", ".join(f"{key}={value}" for key, value in overrides(seeds[0]).items())
+        rows.append([name, *("; ".join(dict.fromkeys(column)) for column in zip(*facts, strict=True)), settings])
     return Table("Where each run comes from", rows)
 
 

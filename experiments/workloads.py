@@ -1,20 +1,21 @@
 """What the benchmark times. Each workload sets itself up and returns a function that does the work once."""
 
-import json
+import io
 import random
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from kpgan_jax import devices, load, recipe
+from experiments.saving import SAVERS
+from kpgan_jax import devices, evaluate, export, load, read, recipe, train
 from kpgan_jax.config import DECODINGS, Config
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.locations import locate
@@ -30,6 +31,7 @@ from kpgan_jax.training.list_critic import ListCritic
 from kpgan_jax.training.mle import mle_phase
 from kpgan_jax.training.phase import Phase
 from kpgan_jax.training.state import initial_state
+from kpgan_jax.writers import WRITERS
 
 Work = Callable[[], object]
 
@@ -116,9 +118,8 @@ def _decoding(decoding: str, job: Job) -> Work:
     return partial(generate, generator, params, data.train, replace(config, decoding=decoding))
 
 
-def _write_records(path: Path, records: Iterator[dict[str, Any]]) -> str:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(record) + "\n" for record in records)
+def _write_records(path: Path, records: Iterable[dict[str, Any]]) -> str:
+    SAVERS["jsonl"](records, path)
     return str(path)
 
 
@@ -144,13 +145,43 @@ def _binary(name: str, *flags: str) -> Work:
     )
 
 
-def evaluation(job: Job) -> Work:
-    """The binary, start-up included, on predictions that are half right."""
-    documents = list(_repeated(job))
-    gold = ({"title": item.title, "abstract": item.body, "keyphrases": item.keyphrases} for item in documents)
-    guesses = ({"keyphrases": [*(item.keyphrases or ())[::2], *item.body.split()[:3]]} for item in documents)
+def _labelled(job: Job) -> list[dict[str, Any]]:
+    return [{"title": item.title, "abstract": item.body, "keyphrases": item.keyphrases} for item in _repeated(job)]
+
+
+def _called(binary: bool, function: Callable[..., object], name: str, **options: Any) -> object:
+    """Through Python, or through the binary with start-up included."""
+    return _binary(name, *(f"--{key}={value}" for key, value in options.items()))() if binary else function(**options)
+
+
+def _evaluation(binary: bool, job: Job) -> Work:
+    """Of predictions that are half right."""
+    gold = _labelled(job)
+    guesses = ({"keyphrases": [*item["keyphrases"][::2], *item["abstract"].split()[:3]]} for item in gold)
     data, predictions = (_write_records(job.scratch / name, side) for name, side in (("a", gold), ("b", guesses)))
-    return _binary("evaluate", f"--data={data}", f"--predictions={predictions}")
+    return partial(_called, binary, evaluate, "evaluate", data=data, predictions=predictions)
+
+
+def _fine_tuning(binary: bool, job: Job) -> Work:
+    """Of the bundled model, in a new workdir each time."""
+    data, runs = _write_records(job.scratch / "train.jsonl", _labelled(job)), count()
+    call = partial(_called, binary, lambda **settings: train(recipe(**settings)), "train", init_from="bundled")
+    return lambda: call(train=data, workdir=job.scratch / f"run{next(runs)}")
+
+
+def _export(binary: bool, job: Job) -> Work:
+    runs = count()
+    return lambda: _called(binary, export, "export", model="bundled", output=job.scratch / f"model{next(runs)}")
+
+
+def _reading(ending: str, job: Job) -> Work:
+    SAVERS[ending](_labelled(job), path := job.scratch / f"papers.{ending}")
+    return lambda: sum(1 for _ in read(path))
+
+
+def _writing(name: str, job: Job) -> Work:
+    results = list(load().stream(islice(_repeated(job), 256)))
+    return lambda: WRITERS[name](islice(cycle(results), job.documents), io.StringIO())
 
 
 def _unlabelled(job: Job) -> list[dict[str, Any]]:
@@ -163,7 +194,7 @@ def prediction(job: Job) -> Work:
 
 
 def prediction_binary(job: Job) -> Work:
-    data = _write_records(job.scratch / "papers.jsonl", iter(_unlabelled(job)))
+    data = _write_records(job.scratch / "papers.jsonl", _unlabelled(job))
     return _binary("predict", f"--input={data}", "--format=jsonl")
 
 
@@ -172,7 +203,14 @@ def hardware() -> str:
 
 
 WORKLOADS: dict[str, Callable[[Job], Work]] = {
-    **{work.__name__: work for work in (preparation, mle, discriminator, reward, policy_gradient, evaluation)},
+    **{work.__name__: work for work in (preparation, mle, discriminator, reward, policy_gradient)},
     **{work.__name__: work for work in (prediction, prediction_binary)},
+    **{
+        name + "_binary" * binary: partial(work, binary)
+        for name, work in {"evaluation": _evaluation, "fine_tuning": _fine_tuning, "export": _export}.items()
+        for binary in (False, True)
+    },
+    **{f"read_{ending}": partial(_reading, ending) for ending in SAVERS},
+    **{f"write_{name}": partial(_writing, name) for name in WRITERS},
     **{decoding: partial(_decoding, decoding) for decoding in DECODINGS},
 }

@@ -36,10 +36,13 @@ def test_a_study_trains_what_is_missing_and_writes_its_tables_and_a_report(tmp_p
     ]
     first, second = run("study", *flags), run("study", *flags)
     assert "starting" in first.stderr and second.stderr == "", first.stderr
+    changed = run("study", *flags[:-1], f"{flags[-1]} g_epochs=2")
+    assert "catseq-2rf1-seed7.json: has other values of g_epochs" in changed.stderr
     outcome = json.loads((tmp_path / "runs/catseq-2rf1-seed7.json").read_text())
     assert {"config", "seed", "commit", "versions", "hardware", "data"} <= outcome.keys()
-    assert "| catseq-2rf1 | 1 | 33.3 / 66.7 | 33.3 / 66.7 |" in (tmp_path / "tables.md").read_text()
-    assert r"catseq-2rf1 & 1 & 33.3 / 66.7" in (tmp_path / "tables.tex").read_text()
+    assert "mle_epochs=16.0" in (tmp_path / "tables.md").read_text()
+    assert "| catseq-2rf1† | 1 | 33.3 / 66.7 | 33.3 / 66.7 |" in (tmp_path / "tables.md").read_text()
+    assert r"catseq-2rf1$\dagger$ & 1 & 33.3 / 66.7" in (tmp_path / "tables.tex").read_text()
     report = run("report", f"--workdir={tmp_path}/catseq-2rf1-seed7", f"--output={tmp_path}/report.html")
     assert report.returncode == 0, report.stderr
     assert all(part in (tmp_path / "report.html").read_text() for part in ("g1: sampled_reward", "iteration 1"))
