@@ -1,6 +1,7 @@
 """Policy-gradient training of the generator against any reward."""
 
 import logging
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -30,6 +31,7 @@ from kpgan_jax.training.validation import f1_badness
 Reward = Callable[[Ints, Lists], Any]
 
 GREEDY, SAMPLED = 0, 1
+_STEPS_PER_SHAPE = 24  # over all epochs, to repay its compilation
 _logger = logging.getLogger(__name__)
 
 
@@ -64,7 +66,8 @@ def g_phase(
     optimiser = optax.chain(
         reinforce(), optax.clip_by_global_norm(config.clip_norm), descend[config.g_optimiser](config.g_learning_rate)
     )
-    schedule = Schedule(name, config.seed, corpus, config.g_batch_size, config.g_epochs, groups=4, least=8)
+    least = math.ceil(_STEPS_PER_SHAPE / max(config.g_epochs, 3))
+    schedule = Schedule(name, config.seed, corpus, config.g_batch_size, config.g_epochs, groups=4, least=least)
     height, lone = round_up(config.g_batch_size, devices.count()), config.lone_phrases
     steps = config.max_phrase_tokens + 1 if lone else config.max_length
     has_signal = False
