@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Sequence
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +50,9 @@ def scores(seeds: Sequence[Outcome], kind: str, metric: str, system: str = "best
     return np.array([list(map(of_set, sets.values())) for outcome in seeds if (sets := sets_of(outcome, system))])
 
 
-def _resampled_f1(result: dict[str, Any], seed: int) -> np.ndarray:
-    counts = zip(*(unpack_counts(result[name]) for name in ("hits", "predicted", "gold")), strict=True)
+@cache  # every iteration is compared with the same iteration 0
+def _resampled_f1(seed: int, *packed: str) -> np.ndarray:
+    counts = zip(*map(unpack_counts, packed), strict=True)
     documents = [
         {"precision@m": hits / (ours or 1), "recall@m": hits / (gold or 1), "f1@m": 0.0} for hits, ours, gold in counts
     ]
@@ -59,4 +62,5 @@ def _resampled_f1(result: dict[str, Any], seed: int) -> np.ndarray:
 def resampled_mean_f1(seeds: Sequence[Outcome], system: str) -> np.ndarray:
     """Present F1@M x 100, averaged over seeds and sets. Every seed and system meets the same resampled documents."""
     results = [enumerate(sets_of(outcome, system).values()) for outcome in seeds]
-    return 100 * np.mean([_resampled_f1(result, index) for sets in results for index, result in sets], axis=0)
+    counts = itemgetter("hits", "predicted", "gold")
+    return 100 * np.mean([_resampled_f1(index, *counts(result)) for sets in results for index, result in sets], axis=0)
