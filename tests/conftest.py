@@ -24,6 +24,7 @@ settings.register_profile("quick", max_examples=100, derandomize=True, deadline=
 settings.load_profile("quick")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "highest")  # a GPU otherwise rounds float32 operands to 10 bits
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # for child processes, whose bits are compared with this one's
 
 TINY = {"embedding_size": 16, "encoder_size": 16, "max_length": 12, "precision": "float32"}
 TOPICS = ["graph coloring", "sparse coding", "tabu search", "neural network", "query expansion", "cache design"]
