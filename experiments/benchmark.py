@@ -95,7 +95,7 @@ def _table_row(row: Row) -> str:
 
 
 def _check_gpu(rows: list[Row], data: str, precision: str) -> None:
-    if "cores" in rows[0]["hardware"]:
+    if " core" in rows[0]["hardware"]:
         raise KpganError("JAX sees no GPU; install the cuda extra")
     rates = [measure("mle", data, 100 * size, mle_batch_size=size, precision=precision) for size in GPU_BATCH_SIZES]
     epoch = KP20K_DOCUMENTS / max(row["documents_per_second"] for row in rates)
