@@ -19,10 +19,10 @@ from absl import flags
 
 from experiments.saving import SAVERS
 from kpgan_jax.cli import shell
-from kpgan_jax.config import PRECISIONS
+from kpgan_jax.config.sections import PRECISIONS
 from kpgan_jax.errors import KpganError, require_choice
-from kpgan_jax.tuning import tune_process
-from kpgan_jax.writers import WRITERS
+from kpgan_jax.formats.writers import WRITERS
+from kpgan_jax.runtime.tuning import tune_process
 
 Row = dict[str, Any]
 

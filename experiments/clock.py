@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from kpgan_jax.files import write_whole
+from kpgan_jax.runtime.files import write_whole
 
 _SECONDS_BETWEEN_WRITES = 60.0  # at most this much is forgotten when a run is killed
 

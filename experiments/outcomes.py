@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from experiments.runs import departures, unpack_counts
-from kpgan_jax.config import Config
 from kpgan_jax.evaluation.protocols import CHAN
 from kpgan_jax.evaluation.significance import resample
-from kpgan_jax.recipes import RECIPES
+from kpgan_jax.recipes import PUBLISHED, RECIPES
 
 Outcome = dict[str, Any]
 Outcomes = dict[str, list[Outcome]]  # by run, one for each seed that has finished
@@ -30,7 +29,7 @@ def overrides(outcome: Outcome) -> dict[str, Any]:
     """The settings in which a run left its recipe, the seed apart."""
     ours, theirs = outcome["config"], departures(RECIPES[outcome["recipe"]])
     differing = [key for key in ours | theirs if key != "seed" and ours.get(key) != theirs.get(key)]
-    return {key: ours.get(key, getattr(Config, key)) for key in differing}
+    return {key: ours.get(key, getattr(PUBLISHED, key)) for key in differing}
 
 
 def sets_of(outcome: Outcome, system: str = "best") -> dict[str, Any]:

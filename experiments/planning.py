@@ -10,7 +10,8 @@ from absl import flags
 
 from experiments.clock import Clock
 from experiments.runs import SCORED, Run, require_same, result_path
-from kpgan_jax.config import Config, setting_type
+from kpgan_jax.config import Config
+from kpgan_jax.config.flat import setting_type
 from kpgan_jax.errors import KpganError, require_choice
 
 DATA_SETTINGS = ("train", "valid", "unlabelled")

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from experiments.outcomes import Outcome, Outcomes, benchmarked, scores
-from kpgan_jax.files import write_whole
+from kpgan_jax.runtime.files import write_whole
 
 
 def as_svg(figure: Figure) -> str:

@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 import kpgan_jax
 from experiments.plots import as_svg
 from kpgan_jax.cli import shell
-from kpgan_jax.data.preparation import SAMPLE
-from kpgan_jax.files import write_whole
-from kpgan_jax.storage.details import ALONE, CRITERION
+from kpgan_jax.preparation.sources import SAMPLE
+from kpgan_jax.runtime.files import write_whole
+from kpgan_jax.storage.iterations import CRITERION
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.journal import read_journal
 
@@ -29,7 +29,7 @@ _PANELS = {  # the first letter of the phases to show, and their metrics
     "Discriminator's score": ("d", ("real_score", "generated_score")),
     "Reward": ("g", ("sampled_reward", "greedy_reward")),
     "Validation F1@M in g-steps": ("g", (CRITERION,)),
-    "Validation F1 by iteration": ("i", (CRITERION, ALONE + CRITERION, "valid_present_f1@5", "valid_absent_f1@5")),
+    "Validation F1 by iteration": ("i", (CRITERION, f"alone_{CRITERION}", "valid_present_f1@5", "valid_absent_f1@5")),
 }
 _MOST_POINTS, _EXAMPLES = 100, 5
 _STYLE = """
@@ -76,7 +76,7 @@ def _report(values: flags.FlagValues) -> None:
         raise kpgan_jax.KpganError("--workdir and --output are required")
     workdir = Workdir(values.workdir)
     record, svg = workdir.record(), as_svg(_figure(read_journal(workdir.path)))
-    facts = json.dumps(record | {"config": vars(record["config"])}, indent=2)
+    facts = json.dumps(record | {"config": record["config"].as_stored()}, indent=2)
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>Run report</title><style>{_STYLE}</style>',
         f"<h1>{html.escape(workdir.path.name)}</h1>{svg[svg.index('<svg') :]}<h2>Examples</h2>",

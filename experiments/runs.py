@@ -3,21 +3,21 @@
 import json
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import kpgan_jax
 from experiments.clock import Clock
 from kpgan_jax.api import fit
-from kpgan_jax.config import LOCATIONS, Config
+from kpgan_jax.config import Config
+from kpgan_jax.config.flat import LOCATIONS
 from kpgan_jax.data.documents import Document
 from kpgan_jax.errors import KpganError
 from kpgan_jax.evaluation.protocols import CHAN
 from kpgan_jax.evaluation.report import ScoredSet, build_report, score_set
-from kpgan_jax.files import write_whole
-from kpgan_jax.storage.details import is_rescored, scores_only, without_rescoring
-from kpgan_jax.tuning import tune_process
+from kpgan_jax.recipes import PUBLISHED
+from kpgan_jax.runtime.files import write_whole
+from kpgan_jax.runtime.tuning import tune_process
 
 RANKED = 50
 KINDS = ("present", "absent", "all")
@@ -68,7 +68,7 @@ def _packed(documents: Sequence[dict[str, float]]) -> dict[str, str]:
     }
 
 
-def _set_result(model: Any, name: str, documents: Sequence[Document]) -> dict[str, Any]:
+def _set_result(model: "kpgan_jax.Model", name: str, documents: Sequence[Document]) -> dict[str, Any]:
     def scored(top_k: int | None) -> ScoredSet:
         texts = [[phrase.text for phrase in result.keyphrases] for result in model.predict(documents, top_k)]
         return score_set(name, documents, texts, CHAN, None, top_k)
@@ -81,7 +81,7 @@ def _set_result(model: Any, name: str, documents: Sequence[Document]) -> dict[st
     return {
         "signature": chosen.signature,
         "chosen": kept(chosen),
-        "ranked": kept(scored(RANKED)) if model.config.is_calibrated else None,
+        "ranked": kept(scored(RANKED)) if model.config.gives_ranking else None,
         **_packed(chosen.documents["present"]),
         "absent": _packed(chosen.documents["absent"]),
     }
@@ -100,9 +100,10 @@ def _commit() -> str | None:
 
 
 def departures(config: Config) -> dict[str, Any]:
-    """From the published defaults. Where files lay says nothing that their fingerprint does not."""
+    """From the published catSeq. Where files lay says nothing that their fingerprint does not."""
     ignored = (*LOCATIONS, "init_from")
-    return {key: value for key, value in asdict(config).items() if key not in ignored and value != getattr(Config, key)}
+    differing = {key: value for key, value in config.settings().items() if value != getattr(PUBLISHED, key)}
+    return {key: value for key, value in differing.items() if key not in ignored}
 
 
 def require_same(run: Run, result: Path) -> None:
@@ -127,11 +128,12 @@ def write_result(run: Run, workdirs: Path, result: Path, commit: str | None) -> 
     workdir, sets = Workdir(config.workdir), {Path(name).name: list(kpgan_jax.read(name)) for name in run.tests}
     best, systems = workdir.best_iteration(), {}
     for number, checkpoint in workdir.iterations().items():
-        for rescore in (True, False) if is_rescored(checkpoint.details) else (True,):
-            details = checkpoint.details if rescore else without_rescoring(checkpoint.details)
-            system: dict[str, Any] = {
-                "validation": {key: round(value, 5) for key, value in scores_only(details).items()}
-            }
+        stored = checkpoint.record
+        validations = {True: stored.summary()}
+        if stored.rescored and stored.generator:
+            validations[False] = stored.generator.metrics
+        for rescore, metrics in validations.items():
+            system: dict[str, Any] = {"validation": {key: round(value, 5) for key, value in metrics.items()}}
             if run.scored == "every" or (run.scored == "best" and number == best and rescore):
                 model = kpgan_jax.load(workdir.path, number, rescore)
                 system["sets"] = {name: _set_result(model, name, documents) for name, documents in sets.items()}

@@ -20,7 +20,7 @@ from experiments.outcomes import (
 from experiments.published import PHRASE_COUNTS, PUBLISHED, SETS
 from experiments.runs import KINDS
 from kpgan_jax.evaluation.significance import interval, p_value
-from kpgan_jax.files import write_whole
+from kpgan_jax.runtime.files import write_whole
 
 _INTRODUCTION = """# Tables
 

@@ -15,23 +15,36 @@ import jax
 import numpy as np
 
 from experiments.saving import SAVERS
-from kpgan_jax import devices, evaluate, export, load, read, recipe, train
-from kpgan_jax.config import DECODINGS, Config
+from kpgan_jax import evaluate, export, load, read, recipe, train
+from kpgan_jax.bert.loading import find_bert
+from kpgan_jax.bert.pieces import BertInputs
+from kpgan_jax.config import Config
+from kpgan_jax.config.sections import DECODINGS, DecodingSettings
+from kpgan_jax.data.batches import round_up
+from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.locations import locate
-from kpgan_jax.data.preparation import PreparedData, prepare
-from kpgan_jax.data.readers import read_documents
-from kpgan_jax.data.vocabulary import Vocabulary
-from kpgan_jax.generation import build_generator, generate, initial_generator
-from kpgan_jax.models.bert import find_bert, load_bert
-from kpgan_jax.models.bert_kernels import round_kernels
-from kpgan_jax.models.generator import Generator
+from kpgan_jax.data.ragged import Ints
+from kpgan_jax.data.schedule import Schedule
+from kpgan_jax.decoding.steps import Rollouts
+from kpgan_jax.features.vocabulary import Vocabulary
+from kpgan_jax.formats.readers import read_documents
+from kpgan_jax.formats.writers import WRITERS
+from kpgan_jax.locations.lookup import locate
+from kpgan_jax.ops.bert_kernels import round_kernels
+from kpgan_jax.pipeline.building import build_generator, initial_generator
+from kpgan_jax.pipeline.stages import Pipeline
+from kpgan_jax.preparation.corpora import prepare
+from kpgan_jax.rewards.bert_lists import BertListReward
+from kpgan_jax.rewards.reward import BertFolders, Returns, RewardContext
+from kpgan_jax.rewards.reward_model import Objective
+from kpgan_jax.runtime import devices
+from kpgan_jax.runtime.arrays import Params
+from kpgan_jax.storage.iterations import Validation
+from kpgan_jax.training.d_steps import d_phase
 from kpgan_jax.training.g_steps import g_phase
-from kpgan_jax.training.list_critic import ListCritic
 from kpgan_jax.training.mle import mle_phase
 from kpgan_jax.training.phase import Phase
 from kpgan_jax.training.state import initial_state
-from kpgan_jax.writers import WRITERS
 
 Work = Callable[[], object]
 
@@ -49,17 +62,22 @@ def _repeated(job: Job) -> Iterator[Document]:
     return islice(cycle(usable), job.documents)
 
 
-def _catseq(job: Job) -> tuple[Config, Generator, PreparedData, Any]:
+def _catseq(job: Job) -> tuple[Config, RewardContext]:
     """An untrained generator with all 50,002 words. It almost never ends a list, so decoding takes all 60 steps."""
     config = recipe("catseq", train=job.data, valid=job.data, remove_duplicates=False, **job.overrides)
     found, size = prepare(config).vocabulary.words, config.vocabulary_size
     data = prepare(config, Vocabulary([*found, *(f"unused-{index}" for index in range(len(found), size))], size))
     data = replace(data, train=data.train.take(np.arange(job.documents) % len(data.train)))
-    generator = build_generator(config, data.vocabulary)
-    return config, generator, data, initial_generator(generator, 0)
+    generator, _ = build_generator(config, data.vocabulary)
+    pipeline = Pipeline(generator, initial_generator(generator, 0), DecodingSettings.of(config))
+    return config, RewardContext(data, pipeline, lambda name, compute: compute())
 
 
-def _epoch(phase: Phase, params: Any) -> Work:
+def _not_validated(params: Params) -> Validation:
+    return Validation()
+
+
+def _epoch(phase: Phase, params: Params) -> Work:
     state = initial_state(phase.optimiser, params)
 
     def work() -> None:
@@ -72,50 +90,60 @@ def _epoch(phase: Phase, params: Any) -> Work:
 
 
 def mle(job: Job) -> Work:
-    config, generator, data, params = _catseq(job)
-    return _epoch(mle_phase(config, generator, data, dict), params)
+    """An epoch of catSeq."""
+    config, (data, pipeline, _) = _catseq(job)
+    return _epoch(mle_phase(config, config, pipeline.generator, data, _not_validated), pipeline.params)
 
 
 def policy_gradient(job: Job) -> Work:
     """Rollouts and update. The reward costs nothing here; `reward` times BERT's."""
-    config, generator, data, params = _catseq(job)
-    return _epoch(
-        g_phase(config, generator, data.train, "g", lambda rows, lists: lists.ids[: len(rows)] % 2, dict), params
-    )
+    config, context = _catseq(job)
+
+    def returns_of(rows: Ints, rollouts: Rollouts) -> Returns:
+        return Returns.of_scores(rollouts.ids[..., 0] % 2)
+
+    return _epoch(g_phase("g", config, config, context, returns_of, _not_validated), context.pipeline.params)
 
 
-def _bert_on_gold(job: Job) -> tuple[ListCritic, Any, list[list[Any]]]:
-    """Two passages per document: its keyphrases, and the same less the first."""
-    config, generator, data, _ = _catseq(job)
-    critic, train = ListCritic(config, generator, data, load_bert(find_bert(config.bert))), data.train
-    lists = ((train.source_tokens(row), [train.gold(row), train.gold(row)[1:]]) for row in range(len(train)))
-    pairs = sorted((critic.pieces.passages(*both) for both in lists), key=lambda pair: pair[0].length)
-    return critic, critic.initial_params(), pairs
+class _BertOnGold(BertListReward):
+    """Reads two passages per document, with no generator to time: its keyphrases, and the same less the first."""
+
+    def __init__(self, config: Config, train: Corpus) -> None:
+        folder = find_bert(config.bert)
+        self.build(config, 0, BertFolders(folder, folder))
+        lists = ((train.source_tokens(row), [train.gold(row), train.gold(row)[1:]]) for row in range(len(train)))
+        pairs = sorted((self.pieces.passages(*both) for both in lists), key=lambda pair: pair[0].length)
+        self.passages = [passage for pair in pairs for passage in pair]
+
+    def objective(self, context: RewardContext, params: Params, schedule: Schedule) -> Objective:
+        size = 2 * schedule.batch_size
+
+        def batch(step: int) -> tuple[BertInputs]:
+            passages = self.passages[step * size : (step + 1) * size]
+            return (devices.shard(self.pieces.pad(passages, round_up(size, 2 * devices.count()))),)
+
+        return super().objective(context, params, schedule)._replace(batch=batch)
 
 
 def discriminator(job: Job) -> Work:
-    critic, params, pairs = _bert_on_gold(job)
-    state, size = initial_state(critic.optimiser, params), Config.d_batch_size
-
-    def work() -> None:
-        nonlocal state
-        for first in range(0, len(pairs), size):
-            state, _ = critic.step(state, sum(pairs[first : first + size], []), np.uint32(first))
-        jax.block_until_ready(state)
-
-    return work
+    """An epoch of BERT's d-steps."""
+    config, context = _catseq(job)
+    model = _BertOnGold(config, context.data.train)
+    phase, objective = d_phase("d", config, config.seed, model, context, model.initial_params())
+    return _epoch(phase, objective.params)
 
 
 def reward(job: Job) -> Work:
-    critic, params, pairs = _bert_on_gold(job)
-    return partial(
-        critic.score, round_kernels(params, devices.operand_type(job.overrides["precision"])), sum(pairs, [])
-    )
+    """BERT's scores of two lists per document."""
+    config, context = _catseq(job)
+    model = _BertOnGold(config, context.data.train)
+    rounded = round_kernels(model.initial_params(), context.pipeline.generator.dtype)
+    return partial(model.passage_scores, rounded, model.passages)
 
 
 def _decoding(decoding: str, job: Job) -> Work:
-    config, generator, data, params = _catseq(job)
-    return partial(generate, generator, params, data.train, replace(config, decoding=decoding))
+    _, context = _catseq(job)
+    return partial(context.pipeline.with_decoding(decoding).generate, context.data.train)
 
 
 def _write_records(path: Path, records: Iterable[dict[str, Any]]) -> str:

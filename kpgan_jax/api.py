@@ -5,24 +5,26 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Protocol, runtime_checkable
 
-from kpgan_jax.arguments import checked
+from kpgan_jax.arguments import checked, require_keywords
 from kpgan_jax.config import Config
+from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.fields import Columns
-from kpgan_jax.data.locations import locate
-from kpgan_jax.data.readers import Reading, read_documents
+from kpgan_jax.data.results import Prediction
 from kpgan_jax.errors import KpganError, require_at_least, require_choice
 from kpgan_jax.evaluation.alignment import GoldSet
 from kpgan_jax.evaluation.predictions import read_predictions
 from kpgan_jax.evaluation.protocols import PROTOCOLS
 from kpgan_jax.evaluation.report import Report, ScoredSet, build_report, require_scorable, score_set
-from kpgan_jax.files import at_home
+from kpgan_jax.formats.readers import Reading, read_documents
+from kpgan_jax.locations.lookup import locate
 from kpgan_jax.recipes import RECIPES, for_fine_tuning, override
-from kpgan_jax.results import Prediction
-from kpgan_jax.tuning import tune_process
+from kpgan_jax.runtime.files import at_home
+from kpgan_jax.runtime.tuning import set_xla_flags, tune_process
 
 if TYPE_CHECKING:
-    from kpgan_jax.prediction import Model
+    from kpgan_jax.pipeline.model import Model
+    from kpgan_jax.rewards.discriminator import Discriminator
+    from kpgan_jax.rewards.reward import Reward
 
 _DRAWS = 2000
 
@@ -40,33 +42,40 @@ Places = Place | Iterable[Place]
 System = Annotated[Predictor, "a loaded model"] | Place
 
 
-@checked(Config)
 def recipe(name: str | None = None, **overrides: Any) -> Config:
     """The named recipe's configuration, with any setting overridden.
 
     With no name it is `default`, or with `init_from` that model's own settings, adapted to fine-tuning.
+    `train`, `valid`, `test` and `unlabelled` take a path, or records in memory as `Model.predict` does.
     """
-    if name is None and overrides.get("init_from"):
-        tune_process()
+    require_keywords("recipe", overrides, Config.names())
+    origin = Config(init_from=overrides.get("init_from")).init_from
+    if name is None and origin:
+        set_xla_flags()
         from kpgan_jax.storage.models import open_model
 
-        return override(for_fine_tuning(open_model(overrides["init_from"]).config), overrides)
-    require_choice("recipe", name or "default", RECIPES)
+        return override(for_fine_tuning(open_model(origin).config), overrides)
+    require_choice("recipe", name or "default", list(RECIPES))
     return override(RECIPES[name or "default"], overrides)
 
 
-def fit(config: Config) -> Path:
+def fit(config: Config, reward: "Reward | type[Reward] | None" = None) -> Path:
     """Trains in `config.workdir`, or resumes there, and returns that folder."""
     tune_process()
-    from kpgan_jax.training import gan
+    from kpgan_jax.training import launch
 
-    return gan.train(config).path
+    return launch.train(config, reward).path
 
 
 @checked()
-def train(config: Annotated[Config, "a Config, which kpgan_jax.recipe makes"]) -> "Model":
-    """Trains in `config.workdir`, or resumes there, and returns the best iteration's model."""
-    return load(fit(config))
+def train(
+    config: Annotated[Config, "a Config, which kpgan_jax.recipe makes"], reward: "Reward | type[Reward] | None" = None
+) -> "Model":
+    """Trains in `config.workdir`, or resumes there, and returns the best iteration's model.
+
+    A `reward` of your own takes the place of the recipe's discriminator.
+    """
+    return load(fit(config, reward))
 
 
 @checked()
@@ -75,23 +84,43 @@ def load(model: Place | None = None, iteration: int | None = None, rescore: bool
 
     Without `rescore`, a per-phrase discriminator is left out of decoding.
     """
-    tune_process()
-    from kpgan_jax.prediction import load_model
+    set_xla_flags()
+    from kpgan_jax.storage import loading
 
-    return load_model(model, iteration, rescore)
+    return loading.load_model(model, iteration, rescore)
+
+
+@checked()
+def load_discriminator(model: Place, iteration: int | None = None) -> "Discriminator":
+    """The discriminator that an iteration's generator was trained against, from a workdir or an export that kept it.
+
+    By default it is that of the iteration that `load` gives, or of the last one if that is iteration 0, which has none.
+    """
+    set_xla_flags()
+    from kpgan_jax.storage import loading
+
+    return loading.load_discriminator(model, iteration)
 
 
 @checked()
 def export(
-    model: Place | None, output: Place, iteration: int | None = None, rescore: bool = True, quantise: bool = False
+    model: Place | None,
+    output: Place,
+    iteration: int | None = None,
+    rescore: bool = True,
+    quantise: bool = False,
+    keep_discriminator: bool = False,
 ) -> None:
-    """Writes a new, self-contained folder that `load` opens. `quantise` stores large matrices in 8 bits."""
+    """Writes a new, self-contained folder that `load` opens. `quantise` stores large matrices in 8 bits.
+
+    A discriminator is written if it rescores, or with `keep_discriminator`.
+    """
     if (folder := at_home(output)).exists():
         raise KpganError(f"{output} exists already; name a new folder")
-    tune_process()
-    from kpgan_jax.prediction import export_model
+    set_xla_flags()
+    from kpgan_jax.storage import loading
 
-    export_model(model, folder, iteration, rescore, quantise)
+    loading.export_model(model, folder, iteration, rescore, quantise, keep_discriminator)
 
 
 @checked(Columns)

@@ -4,12 +4,11 @@ import inspect
 import os
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
-from dataclasses import InitVar
 from functools import wraps
 from types import NoneType, UnionType
 from typing import Annotated, Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
-from kpgan_jax.errors import KpganError
+from kpgan_jax.errors import UsageError
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -32,7 +31,7 @@ def require_keywords(function: str, given: Iterable[str], known: Collection[str]
 
             nearest = get_close_matches(keyword.lower(), known, n=1, cutoff=0.5)
             advice = f"; did you mean {nearest[0]}?" if nearest else ""
-            raise KpganError(f"{function} has no keyword {keyword}{advice}")
+            raise UsageError(f"{function} has no keyword {keyword}{advice}")
 
 
 def _alternatives(annotation: object) -> tuple[Any, ...]:
@@ -59,7 +58,8 @@ def _is_of(value: object, kind: Any) -> bool:
 
 
 def _checked_value(name: str, given: object, annotation: object) -> object:
-    if annotation is Any or annotation is inspect.Parameter.empty:
+    # A quoted annotation names a class that needs JAX, which is left to the function to check.
+    if annotation is Any or annotation is inspect.Parameter.empty or isinstance(annotation, str):
         return given
     value = plain_value(given)
     for kind in _alternatives(annotation):
@@ -70,19 +70,18 @@ def _checked_value(name: str, given: object, annotation: object) -> object:
             return [_checked_value(f"each item of {name}", item, item_kind) for item in value]
         return value
     expected = " or ".join(map(_describe, _alternatives(annotation)))
-    raise KpganError(f"{name} must be {expected}; got {reprlib.repr(given)}")
+    raise UsageError(f"{name} must be {expected}; got {reprlib.repr(given)}")
 
 
 def checked(
     further_keywords: type | None = None,
 ) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
-    """A decorator that turns a wrong keyword, type or number of arguments into a `KpganError`.
+    """A decorator that turns a wrong keyword, type or number of arguments into a `UsageError`.
 
     The function's `**keywords` may be the fields of the class `further_keywords`. It gets each argument that is not
     annotated `Any` as its `plain_value`, and an `Iterable` as a list.
     """
-    declared = inspect.get_annotations(further_keywords) if further_keywords else {}
-    further = {name: kind for name, kind in declared.items() if not isinstance(kind, InitVar)}
+    further = inspect.get_annotations(further_keywords) if further_keywords else {}
 
     def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
         signature = inspect.signature(function)
@@ -95,7 +94,7 @@ def checked(
             try:
                 signature.bind(*values, **keywords)
             except TypeError as error:
-                raise KpganError(f"{function.__name__}: {error}") from None
+                raise UsageError(f"{function.__name__}: {error}") from None
             given = dict(zip(annotations, values, strict=False)) | keywords
             arguments = {name: _checked_value(name, value, annotations[name]) for name, value in given.items()}
             return function(**arguments)  # type: ignore[call-arg, arg-type]

@@ -13,10 +13,9 @@ from hypothesis import settings
 import kpgan_jax
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.vocabulary import build_vocabulary, renumber
-from kpgan_jax.features import Featuriser
-from kpgan_jax.generation import build_generator, initial_generator
-from kpgan_jax.tuning import tune_process
+from kpgan_jax.features.vocabulary import build_vocabulary, renumber
+from kpgan_jax.pipeline.building import build_generator, initial_generator
+from kpgan_jax.runtime.tuning import tune_process
 
 tune_process()
 os.environ["XLA_FLAGS"] += " --xla_backend_optimization_level=0"  # toy models spend their time compiling
@@ -68,11 +67,8 @@ def tiny(request):
     corpus = encode_documents(documents, max_phrase_tokens=6)
     config = kpgan_jax.recipe(request.param, **TINY, vocabulary_size=14, min_word_count=1, min_lexicon_count=1)
     vocabulary = build_vocabulary(corpus.take(np.array([0])), replace(config, min_output_count=0))
-    featurise = Featuriser(config, vocabulary, Path())
-    corpus, generator = (
-        featurise(renumber(corpus, vocabulary.words)),
-        build_generator(config, vocabulary, featurise.sizes),
-    )
+    generator, featurise = build_generator(config, vocabulary)
+    corpus = featurise(renumber(corpus, vocabulary.words))
     return config, generator, jax.tree.map(lambda leaf: 4 * leaf, initial_generator(generator, 1)), corpus
 
 
@@ -82,7 +78,7 @@ def tiny_bert(tmp_path_factory):
     from flax.traverse_util import flatten_dict
     from safetensors.numpy import save_file
 
-    from kpgan_jax.models.bert import load_bert
+    from kpgan_jax.bert.loading import load_bert
 
     folder = tmp_path_factory.mktemp("bert")
     letters = [*string.ascii_lowercase, *string.digits]

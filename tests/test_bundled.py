@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import kpgan_jax
-from kpgan_jax.data.preparation import SAMPLE
+from kpgan_jax.preparation.sources import SAMPLE
 from kpgan_jax.storage.models import BUNDLED
 from kpgan_jax.text.stems import stem_phrase
 from kpgan_jax.text.tokens import tokenise

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from kpgan_jax.calibration import PRIOR, best_length, choose, fit_weights, gather_evidence, rerank, with_votes
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.neighbours import Neighbours, remember
-from kpgan_jax.decoding.ranking import Candidate, merge_windows
+from kpgan_jax.features.neighbours import Neighbours, remember
+from kpgan_jax.pipeline.calibration import PRIOR, best_length, choose, fit_weights, gather_evidence, rerank, with_votes
+from kpgan_jax.pipeline.candidates import Candidate, merge_windows
 from kpgan_jax.text.phrases import StemmedSource
 from kpgan_jax.text.stems import stem_phrase
 

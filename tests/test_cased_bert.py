@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kpgan_jax
+from kpgan_jax.bert.loading import find_bert, load_bert
+from kpgan_jax.bert.options import CASE_FILE, mark_if_cased
+from kpgan_jax.bert.pieces import WordPieces
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.pieces import WordPieces
-from kpgan_jax.data.preparation import prepare
 from kpgan_jax.data.windows import in_windows
-from kpgan_jax.decoding.ranking import Candidate
-from kpgan_jax.frozen_bert import FrozenBert
-from kpgan_jax.judging import PhraseJudge
-from kpgan_jax.models.bert import find_bert, load_bert
-from kpgan_jax.models.bert_options import CASE_FILE, mark_if_cased
+from kpgan_jax.features.frozen_bert import FrozenBert
+from kpgan_jax.pipeline.candidates import Candidate
+from kpgan_jax.pipeline.rescoring import PhraseJudge
+from kpgan_jax.preparation.corpora import prepare
 from kpgan_jax.text.capitals import SourceCase
 
 PAPER = "On tabu search. We study cache design."

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import kpgan_jax
-from kpgan_jax.data.preparation import SAMPLE
+from kpgan_jax.preparation.sources import SAMPLE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

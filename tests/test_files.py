@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from kpgan_jax.files import cache_folder, fill_whole, write_whole
+from kpgan_jax.runtime.files import cache_folder, fill_whole, write_whole
 
 KILLED = """
 import os, pathlib, sys
-from kpgan_jax.files import fill_whole, write_whole
+from kpgan_jax.runtime.files import fill_whole, write_whole
 folder = pathlib.Path(sys.argv[1])
 with write_whole(folder / "out.csv"), write_whole(folder / "other.csv"), fill_whole(folder / "model") as draft:
     (draft / "weights").touch()

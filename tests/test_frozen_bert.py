@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from kpgan_jax import recipe
+from kpgan_jax.bert.loading import load_bert
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.frozen_bert import FrozenBert
-from kpgan_jax.models.bert import load_bert
+from kpgan_jax.features.frozen_bert import FrozenBert
 
 
 @pytest.fixture(scope="module")

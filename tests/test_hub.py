@@ -12,10 +12,10 @@ import pytest
 
 import kpgan_jax
 from kpgan_jax import KpganError
-from kpgan_jax.data.locations import locate
-from kpgan_jax.data.readers import read_documents
-from kpgan_jax.hub import fetch_model
-from kpgan_jax.models.bert import find_bert, load_bert
+from kpgan_jax.bert.loading import find_bert, load_bert
+from kpgan_jax.formats.readers import read_documents
+from kpgan_jax.locations.lookup import locate
+from kpgan_jax.runtime.hub import fetch_model
 
 API = r"/api/(?P<kind>model|dataset)s/(?P<id>[^/]+/[^/]+)(/(?P<call>revision|tree)/(?P<revision>[^/]+))?/?"
 FILE = r"/((?P<kind>dataset)s/)?(?P<id>[^/]+/[^/]+)/resolve/(?P<revision>[^/]+)/(?P<file>.+)"

@@ -1,11 +1,11 @@
 import numpy as np
 
 from kpgan_jax import recipe
+from kpgan_jax.bert.loading import load_bert
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.decoding.ranking import Candidate
-from kpgan_jax.judging import PhraseJudge
-from kpgan_jax.models.bert import load_bert
+from kpgan_jax.pipeline.candidates import Candidate
+from kpgan_jax.pipeline.rescoring import PhraseJudge
 from kpgan_jax.text.stems import stem_phrase
 
 SOURCE = encode_documents([Document(0, None, "we ab tabu search and ab")])

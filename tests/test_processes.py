@@ -24,7 +24,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 """
 COMPILES = """
 import jax, numpy
-from kpgan_jax import devices
+from kpgan_jax.runtime import devices
 print(jax.jit(lambda x: x * 2)(devices.replicate(numpy.int32(21))))
 """
 

@@ -11,8 +11,8 @@ import pytest
 import kpgan_jax
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.recipes import RECIPES
+from kpgan_jax.rewards import bert_phrases as phrase_critic
 from kpgan_jax.storage.workdir import Workdir
-from kpgan_jax.training import phrase_critic
 
 PAPER = {"title": "On Tabu Search", "abstract": "We study cache-design."}
 PUBLISHED = sorted(RECIPES.keys() - {"default", "compact", "lancioni"})  # the others have tests of their own
@@ -89,8 +89,8 @@ def test_the_pass_before_the_g_steps_resumes_at_its_block(
 
 
 def test_frozen_layers_stay_as_pretrained(default_run, tiny_bert):
-    from kpgan_jax.models.bert import load_bert
-    from kpgan_jax.prediction import _discriminator
+    from kpgan_jax.bert.loading import load_bert
+    from kpgan_jax.pipeline.model import _discriminator
 
     workdir = Workdir(default_run)
     stored = _discriminator(workdir, workdir.iteration(1))[1]["params"]

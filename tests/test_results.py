@@ -4,13 +4,14 @@ import re
 
 import pytest
 
+from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.fields import Columns
-from kpgan_jax.data.readers import as_documents
-from kpgan_jax.results import Keyphrase, Prediction, Speller
+from kpgan_jax.data.results import Keyphrase, Prediction
+from kpgan_jax.formats.readers import as_documents
+from kpgan_jax.formats.writers import WRITERS
+from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.text.stems import stem_phrase
 from kpgan_jax.text.tokens import tokenise
-from kpgan_jax.writers import WRITERS
 
 
 def spelled(document, *phrases):

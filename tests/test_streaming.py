@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import kpgan_jax
-from kpgan_jax.data import arrivals
 from kpgan_jax.data.documents import Document
+from kpgan_jax.formats import arrivals
 
 TEXT = "We color large graphs with a tabu search."
 HUNG = 120  # seconds after which a test gives up

@@ -18,7 +18,7 @@ import kpgan_jax
 from experiments.data.__main__ import main
 from experiments.data.layout import content_sha256
 from experiments.data.manifest import STUDY_MANIFEST, read_manifest
-from kpgan_jax.data.preparation import prepare
+from kpgan_jax.preparation.corpora import prepare
 
 ROOT = Path(__file__).parents[1]
 FIRST_BIB = r"""@inproceedings{10.1/b,

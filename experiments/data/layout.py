@@ -15,7 +15,7 @@ from experiments.data.downloads import download
 from experiments.data.manifest import Part, Source, Target
 from experiments.data.records import READERS, Record
 from kpgan_jax.errors import KpganError
-from kpgan_jax.files import write_whole
+from kpgan_jax.runtime.files import write_whole
 
 DOWNLOADS = ".downloads"
 _REPORT_EVERY = 50  # files

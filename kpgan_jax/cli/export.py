@@ -1,4 +1,4 @@
-"""kpgan-export --model=WORKDIR --output=FOLDER [--iteration=N] [--norescore] [--quantise]
+"""kpgan-export --model=WORKDIR --output=FOLDER [--iteration=N] [--norescore] [--quantise] [--keep_discriminator]
 
 Writes one iteration as a self-contained folder, which any --model or --init_from can name.
 """
@@ -20,6 +20,7 @@ def main() -> None:
     shell.define_model_flags(values)
     flags.DEFINE_string("output", None, "The folder to make.", values)
     flags.DEFINE_bool("quantise", False, "Store large matrices in 8 bits, a quarter of the size.", values)
+    flags.DEFINE_bool("keep_discriminator", False, "Write the discriminator too, for load_discriminator.", values)
     shell.run(__doc__, values, _export)
 
 

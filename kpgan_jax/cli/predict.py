@@ -14,13 +14,13 @@ from absl import flags
 
 import kpgan_jax
 from kpgan_jax.cli import shell
+from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.fields import Columns
-from kpgan_jax.data.locations import STANDARD_INPUT, Location, locate, with_labels
-from kpgan_jax.data.readers import as_documents, read_documents
-from kpgan_jax.files import at_home, write_whole
-from kpgan_jax.results import Prediction
-from kpgan_jax.writers import WRITERS, Results
+from kpgan_jax.data.results import Prediction
+from kpgan_jax.formats.readers import as_documents, read_documents
+from kpgan_jax.formats.writers import WRITERS, Results
+from kpgan_jax.locations.lookup import STANDARD_INPUT, Location, locate, with_labels
+from kpgan_jax.runtime.files import at_home, write_whole
 
 
 def _check_output(output: Path, inputs: Iterable[Location]) -> None:
@@ -63,7 +63,7 @@ def _predict(values: flags.FlagValues) -> None:
     if (values.text is None) == (values.input is None):
         raise kpgan_jax.KpganError("give either --text or --input")
     inputs = [] if values.input is None else locate(values.input, "test")
-    columns = Columns._make(values[name].value for name in Columns._fields)
+    columns = Columns(**{name: getattr(values, name) for name in Columns.names()})
     reading = read_documents(inputs, columns) if inputs else as_documents(values.text, Columns())
     output = None if values.output in (None, "-") else at_home(values.output)
     if output:

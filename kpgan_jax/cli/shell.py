@@ -11,9 +11,10 @@ from collections.abc import Callable
 from absl import flags
 from absl import logging as library_log
 
-from kpgan_jax.config import DECODINGS, Config
-from kpgan_jax.data.fields import Columns
+from kpgan_jax.config import Config
+from kpgan_jax.config.sections import DECODINGS, Columns
 from kpgan_jax.errors import KpganError
+from kpgan_jax.runtime.tuning import tune_process
 
 
 def define_model_flags(values: flags.FlagValues) -> None:
@@ -27,7 +28,7 @@ def define_reading_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("top_k", None, "The best N of a ranked list. Default: the model chooses.", 1, None, values)
     flags.DEFINE_enum("decoding", None, DECODINGS, "Default: the model's own.", values)
     for field in dataclasses.fields(Config):
-        if field.name in Columns._fields:
+        if field.name in Columns.names():
             define = flags.DEFINE_bool if field.type is bool else flags.DEFINE_string
             define(field.name, field.default, field.metadata["help"], values)  # type: ignore[arg-type]
 
@@ -60,6 +61,7 @@ def run(usage: str, values: flags.FlagValues, command: Callable[[flags.FlagValue
     logger.setLevel(logging.INFO)
     library_log.set_verbosity(library_log.FATAL)  # Orbax logs a traceback of each error before raising it
     signal.signal(signal.SIGTERM, _terminate)
+    tune_process()
     try:
         if extra := values(sys.argv)[1:]:
             raise KpganError(f"unexpected argument {extra[0]!r}; flags look like --name=value, and a glob needs quotes")

@@ -1,6 +1,6 @@
 """kpgan-train --workdir=DIR [--recipe=NAME] [--train=DATA] [--valid=DATA] [--SETTING=VALUE ...]
 
-Trains a keyphrase generator. A flag overrides the recipe's setting; the defaults shown are the published ones.
+Trains a keyphrase generator. A flag overrides the recipe's setting; the defaults shown are those of the default recipe.
 """
 
 import dataclasses
@@ -12,9 +12,9 @@ from absl import flags
 import kpgan_jax
 from kpgan_jax.api import fit
 from kpgan_jax.cli import shell
-from kpgan_jax.config import Config, setting_type
+from kpgan_jax.config import Config
+from kpgan_jax.config.flat import setting_type
 from kpgan_jax.recipes import RECIPES
-from kpgan_jax.tuning import tune_process
 
 _DEFINERS: dict[type, Callable[..., Any]] = {
     bool: flags.DEFINE_bool,
@@ -28,8 +28,7 @@ def _train(values: flags.FlagValues) -> None:
     given = {field.name: values[field.name].value for field in dataclasses.fields(Config) if values[field.name].present}
     config = kpgan_jax.recipe(values.recipe, **given)
     if values.coordinator:
-        tune_process()
-        from kpgan_jax.devices import join_hosts
+        from kpgan_jax.runtime.devices import join_hosts
 
         join_hosts(values.coordinator, values.processes, values.process_id)
     elif values.processes > 1 or values.process_id:

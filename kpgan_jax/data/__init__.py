@@ -1,1 +1,1 @@
-"""Readers, duplicate removal, vocabulary and batches. Imports no JAX."""
+"""Documents, and the corpora, batches and schedules that they become. Imports no JAX."""

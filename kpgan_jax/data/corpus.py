@@ -68,6 +68,24 @@ class Corpus:
         assert self.capitals is not None, "the corpus was encoded without its capitals"
         return tuple(map(with_capitals, tokens, self.capitals[row].tolist()))
 
+    def document(self, row: int) -> Document:
+        """A document as the model reads it: its tokens, joined by spaces."""
+        tokens, cut = self.source_tokens(row), self.title_lengths[row]
+        title = " ".join(tokens[:cut]) if cut else None
+        keyphrases = tuple(map(" ".join, self.gold(row))) or None
+        return Document(row, title, " ".join(tokens[cut:]), keyphrases, pretokenised=True, separator=" ")
+
+    def word_ids(self) -> dict[str, int]:
+        """The id of each word."""
+        return {word: index for index, word in enumerate(self.words)}
+
+    def truncated(self, most_tokens: int) -> Self:
+        """With at most so many tokens of each source, and without their features."""
+        sources = self.sources
+        positions = np.arange(len(sources.values)) - np.repeat(sources.starts, sources.lengths)
+        kept = sources.keep((positions < most_tokens) | (sources.values == EOS_ID))
+        return type(self)(self.words, kept, self.title_lengths.clip(max=most_tokens), self.targets)
+
     def phrases(self, ids: Sequence[int]) -> list[Phrase]:
         """The phrases of a real or generated list, less those that hold a control token."""
         return list(filter(is_spoken, (self.spell(ids[start:end]) for start, end in phrase_ranges(ids))))
@@ -119,6 +137,6 @@ def merge_blocks(targets: Ragged) -> Ragged:
     return Ragged(np.where(is_mark, SEP_ID, targets.values), targets.lengths).keep(~(is_mark & at_edge))
 
 
-def as_lone_phrases(targets: Ragged) -> Ragged:
-    """Merged targets in which `<eos>` closes every phrase."""
-    return Ragged(np.where(targets.values == SEP_ID, EOS_ID, targets.values), targets.lengths)
+def with_phrase_end(targets: Ragged, token: str) -> Ragged:
+    """Targets in which that control token takes the place of `<sep>`."""
+    return Ragged(np.where(targets.values == SEP_ID, CONTROL_TOKENS.index(token), targets.values), targets.lengths)

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
 from kpgan_jax.data.corpus import BOS_ID, EOS_ID
-from kpgan_jax.decoding.steps import Lists, Step
+from kpgan_jax.decoding.steps import Rollouts, Step
 
-Loop = tuple[Array, Any, Array, Array, Array, Lists]
+Loop = tuple[Array, Any, Array, Array, Array, Rollouts]
 
 
-def beam_search(step: Step, state: Any, is_real: Bool[Array, " rows"], size: int, steps: int) -> Lists:
+def beam_search(step: Step, state: Any, is_real: Bool[Array, " rows"], size: int, steps: int) -> Rollouts:
     """Keeps the `size` likeliest lists at each step, and returns them by mean log-probability per token.
 
     Where fewer lists are possible, the rest have length zero.
@@ -36,9 +36,9 @@ def beam_search(step: Step, state: Any, is_real: Bool[Array, " rows"], size: int
         return time + 1, state, news[0], is_open & (news[0] != EOS_ID) & (totals > -jnp.inf), totals, grown
 
     is_open, totals = jnp.broadcast_to(is_real[:, None], shape), jnp.broadcast_to(only_first, shape)
-    start = (jnp.int32(0), state, jnp.full(shape, BOS_ID), is_open, totals, Lists.empty(shape, steps))
+    start = (jnp.int32(0), state, jnp.full(shape, BOS_ID), is_open, totals, Rollouts.empty(shape, steps))
     *_, totals, lists = jax.lax.while_loop(lambda loop: (loop[0] < steps) & loop[3].any(), advance, start)
     order = jnp.argsort(-totals / jnp.maximum(lists.lengths, 1))
     lists = lists._replace(lengths=jnp.where(totals > -jnp.inf, lists.lengths, 0))
-    ranked: Lists = jax.tree.map(lambda values: values[rows, order], lists)
+    ranked: Rollouts = jax.tree.map(lambda values: values[rows, order], lists)
     return ranked

@@ -1,4 +1,4 @@
-"""Beam search over lone phrases, which gives the probability of each likely phrase in a few steps."""
+"""One2One's beam search, which gives the probability of each likely phrase in a few steps."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from kpgan_jax.data.corpus import EOS_ID
-from kpgan_jax.decoding.steps import Distribution, Lists, Step
+from kpgan_jax.decoding.steps import Distribution, Rollouts, Step
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 
@@ -16,8 +16,8 @@ class Phrases(NamedTuple):
     log_probs: Any  # [rows, phrases]; minus infinity where there is no phrase
 
     @classmethod
-    def of_lists(cls, lists: Lists) -> "Phrases":
-        """From sampled lone phrases, of which only the first of equals counts."""
+    def of_rollouts(cls, lists: Rollouts) -> "Phrases":
+        """From One2One's sampled phrases, of which only the first of equals counts."""
         ids = jnp.where(lists.ids == EOS_ID, 0, lists.ids)
         repeats = jnp.tril((ids[:, :, None] == ids[:, None]).all(-1), -1).any(-1)
         return cls(ids, jnp.where((lists.ids == EOS_ID).any(-1) & ~repeats, lists.log_probs.sum(-1), -jnp.inf))

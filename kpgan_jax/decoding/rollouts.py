@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from kpgan_jax.data.corpus import EOS_ID
-from kpgan_jax.decoding.steps import Lists, Step
+from kpgan_jax.decoding.steps import Rollouts, Step
 
-Loop = tuple[Array, Any, Array, Array, Lists]
+Loop = tuple[Array, Any, Array, Array, Rollouts]
 
 
 def roll_out(
@@ -19,11 +19,12 @@ def roll_out(
     opening: int,
     uniforms: Float[Array, "rows steps samples 2"],
     greedy: bool,
-) -> Lists:
+) -> Rollouts:
     """One sampled list for each column of `uniforms`, after a greedy one if asked. It stops when all have ended."""
     rows, steps, samples, _ = uniforms.shape
-    shape = (rows, greedy + samples)
-    uniforms = jnp.pad(uniforms, ((0, 0), (0, 0), (int(greedy), 0), (0, 0)))
+    if greedy:
+        uniforms = jnp.pad(uniforms, ((0, 0), (0, 0), (1, 0), (0, 0)))
+    shape = (rows, uniforms.shape[2])
 
     def advance(loop: Loop) -> Loop:
         time, state, ids, is_open, lists = loop
@@ -35,6 +36,6 @@ def roll_out(
         lists = lists.extended(time, is_open, ids, distribution.spell(ids), distribution.log_prob(ids))
         return time + 1, state, ids, is_open & (ids != EOS_ID), lists
 
-    empty = Lists.empty(shape, steps)
+    empty = Rollouts.empty(shape, steps)
     start = (jnp.int32(0), state, jnp.full(shape, opening), jnp.broadcast_to(is_real[:, None], shape), empty)
     return jax.lax.while_loop(lambda loop: (loop[0] < steps) & loop[3].any(), advance, start)[-1]

@@ -1,12 +1,13 @@
 """What a search needs from a model, and what it gives back."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.runtime.arrays import AnyArray, PyTree
 from kpgan_jax.text.phrases import Phrase
 
 
@@ -23,31 +24,35 @@ class Distribution(Protocol):
     def spell(self, ids: Array) -> Array: ...
 
 
-# From a state, whose leaves start with [rows, lists], and the last ids to the next state and distribution.
-Step = Callable[[Any, Array], tuple[Any, Distribution]]
+State = PyTree  # a decoder's, whose leaves start with [rows, lists]
+# From a state and the last ids to the next state and distribution.
+Step = Callable[[State, Array], tuple[State, Distribution]]
 
 
-class Lists(NamedTuple):
-    """Generated token sequences. Each array is [rows, lists, steps] and zero past a list's length."""
+class Rollouts(NamedTuple):
+    """Generated sequences: whole lists under One2Seq, single phrases under One2One.
 
-    ids: Any  # the actions taken
-    spelled: Any  # the same with <unk> replaced
-    log_probs: Any
-    lengths: Any  # [rows, lists], the closing <eos> included
+    Each array is [rows, lists, steps] and zero past a sequence's length.
+    """
+
+    ids: AnyArray  # the actions taken
+    spelled: AnyArray  # the same with <unk> replaced
+    log_probs: AnyArray
+    lengths: AnyArray  # [rows, lists], the closing <eos> included
 
     @classmethod
-    def empty(cls, shape: tuple[int, int], steps: int) -> "Lists":
+    def empty(cls, shape: tuple[int, int], steps: int) -> "Rollouts":
         blank = jnp.zeros((*shape, steps), jnp.int32)
         return cls(blank, blank, blank.astype(jnp.float32), blank[..., 0])
 
-    def extended(self, time: Array, is_open: Array, ids: Array, spelled: Array, log_probs: Array) -> "Lists":
+    def extended(self, time: Array, is_open: Array, ids: Array, spelled: Array, log_probs: Array) -> "Rollouts":
         """With one more token on each list that is still open."""
         pairs = zip((self.ids, self.spelled, self.log_probs), (ids, spelled, log_probs), strict=True)
         grown = [old.at[..., time].set(jnp.where(is_open, new, 0)) for old, new in pairs]
-        return Lists._make([*grown, self.lengths + is_open])
+        return Rollouts._make([*grown, self.lengths + is_open])
 
-    def of_row(self, row: int) -> "Lists":
-        return Lists._make(values[row] for values in self)
+    def of_row(self, row: int) -> "Rollouts":
+        return Rollouts._make(values[row] for values in self)
 
     def tokens(self) -> list[list[int]]:
         """The spelled ids of each list of one row."""

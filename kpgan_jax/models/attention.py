@@ -5,7 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from kpgan_jax.models.linear import Linear, affine, uniform
+from kpgan_jax.models.linear import Linear, uniform
+from kpgan_jax.ops.products import affine
 
 Scores = Float[Array, "rows queries width"]
 _LARGEST_PREACTIVATION = 43  # the most that exp(2x) can take in float32

@@ -1,15 +1,16 @@
 """Discriminators that put a small head on BERT."""
 
-from typing import Any
+from functools import partial
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from kpgan_jax.data.pieces import BertInputs, PhraseInputs
-from kpgan_jax.models.bert_kernels import fast_kernels
-from kpgan_jax.models.dropout import dropout
+from kpgan_jax.bert.pieces import BertInputs, PhraseInputs
+from kpgan_jax.ops.bert_kernels import fast_kernels
+from kpgan_jax.ops.dropout import dropout
+from kpgan_jax.runtime.arrays import Params
 
 _PHRASE_HEAD_SIZE = 256
 
@@ -73,10 +74,15 @@ class PhraseDiscriminator(_BertDiscriminator):
         return {"hidden": (features, _PHRASE_HEAD_SIZE), "logit": (_PHRASE_HEAD_SIZE, 1)}
 
 
-def initial_discriminator(module: _BertDiscriminator, bert_weights: Any, seed: int) -> Any:
+def initial_discriminator(module: _BertDiscriminator, bert_weights: Params, seed: int) -> Params:
     """BERT's weights under a new head, drawn as BERT's own layers were."""
     head = {
         name: {"kernel": 0.02 * jax.random.normal(jax.random.key(seed), shape), "bias": jnp.zeros(shape[1])}
         for name, shape in module.head_shapes(module.bert.config.hidden_size).items()
     }
     return {"params": {"bert": bert_weights, **head}}
+
+
+def discriminator_shapes(module: _BertDiscriminator, bert_shapes: Params) -> Params:
+    """The shapes of its parameters, from those of BERT's."""
+    return jax.eval_shape(partial(initial_discriminator, module, seed=0), bert_shapes)

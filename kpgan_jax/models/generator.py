@@ -1,30 +1,33 @@
 """A BiGRU encoder, a GRU decoder, attention and copying. With no options it is catSeq as built by Chan et al. 2019."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from kpgan_jax.config import Architecture
+from kpgan_jax.config.sections import GeneratorSettings
 from kpgan_jax.data.batches import TILE, Sources, Targets
-from kpgan_jax.data.corpus import BOS_ID, EOS_ID, PAD_ID, UNK_ID
+from kpgan_jax.data.corpus import EOS_ID, PAD_ID, UNK_ID
 from kpgan_jax.models.attention import AdditiveAttention, PointerAttention, attend
 from kpgan_jax.models.copying import BLOCK, CopyDistribution, SourceWords, mix, reachable
 from kpgan_jax.models.diversity import TARGET_SIZE, TargetEncoder
-from kpgan_jax.models.dropout import dropout
 from kpgan_jax.models.gru import GRU, BiGRU, both_ways, final_states
 from kpgan_jax.models.linear import Linear, uniform
-from kpgan_jax.models.output import output_logits, output_probability, stack_weights
-from kpgan_jax.models.review import Review
+from kpgan_jax.models.parts import Parts, apply_part
+from kpgan_jax.models.review import History, Review
 from kpgan_jax.models.title import TitleGuide
+from kpgan_jax.ops.dropout import dropout
+from kpgan_jax.ops.output_softmax import output_logits, output_probability, stack_weights
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 _CONTEXT_SIZE = 128
 
 
 class Memory(NamedTuple):
+    """The encoded source, as attention reads it."""
+
     ids: Array  # [rows, width]
     values: Array  # [rows, width, hidden]
     keys: Array
@@ -33,28 +36,43 @@ class Memory(NamedTuple):
 class DecoderState(NamedTuple):
     """Arrays start with the axes [rows, lists]. A part that the architecture lacks is None."""
 
-    hidden: Any
-    target: Any = None
-    coverage: Any = None
-    history: Any = None
+    hidden: Array
+    target: Array | None = None
+    coverage: Array | None = None
+    history: History | None = None
 
 
 class Generator(nn.Module):
-    config: Architecture
-    words: int
-    outputs: int
-    feature_sizes: tuple[int, int] = (0, 0)  # lexical and contextual
-    dtype: str = "float32"
+    """Calling it scores targets under teacher forcing. `start` and `step` decode, with the same layers."""
+
+    config: GeneratorSettings
+    words: int  # that have an embedding
+    outputs: int  # the first so many of them can be generated
+    lexical_size: int = 0  # of each token's features from the lexicon
+    contextual_size: int = 0  # and from a frozen BERT
+    dtype: str = "float32"  # of the operands of large products
+    parts: Parts = ()
 
     @property
     def opening(self) -> int:
-        """The decoder's first input. At `<eos>` it starts afresh, so lone phrases do not depend on each other."""
-        return EOS_ID if self.config.lone_phrases else BOS_ID
+        """The decoder's first input."""
+        return CONTROL_TOKENS.index(self.config.paradigm.opening)
+
+    def _restarts(self, last: Array) -> Array | None:
+        """Where the decoder forgets its state. Under One2One, phrases thus do not depend on each other."""
+        return last == self.opening if self.config.paradigm.restarts else None
 
     def setup(self) -> None:
         config, dtype = self.config, self.dtype
         embedded, half, hidden = config.embedding_size, config.encoder_size, 2 * config.encoder_size
-        read = embedded + self.feature_sizes[0] + _CONTEXT_SIZE * bool(self.feature_sizes[1])
+        read = embedded + self.lexical_size
+        if self.contextual_size:
+            read += _CONTEXT_SIZE
+        fed = embedded
+        if config.pointer_attention:
+            fed += hidden
+        if config.target_encoder:
+            fed += TARGET_SIZE
         self.embedding = self.param("embedding", uniform(0.1), (self.words, embedded))
         self.context = Linear(_CONTEXT_SIZE, dtype)
         self.forward_encoder = GRU(read, half, dtype)
@@ -62,9 +80,8 @@ class Generator(nn.Module):
         self.upper_encoders = [BiGRU(2 * hidden, half, dtype) for _ in range(config.encoder_layers - 1)]
         self.title_guide = TitleGuide(read, half, dtype)
         self.target_encoder = TargetEncoder(embedded, hidden, dtype)
-        self.decoder = GRU(
-            embedded + hidden * config.pointer_attention + TARGET_SIZE * config.target_encoder, hidden, dtype
-        )
+        self.part = {name: part() for name, part in self.parts}
+        self.decoder = GRU(fed, hidden, dtype)
         self.attention = (
             PointerAttention(hidden, dtype)
             if config.pointer_attention
@@ -83,15 +100,20 @@ class Generator(nn.Module):
         kept = self._drop(jnp.ones(ids.shape), self.config.word_dropout, train) > 0
         return self.embedding[jnp.where((ids < len(CONTROL_TOKENS)) | (kept & (ids < self.words)), ids, UNK_ID)]
 
-    def _encode(self, sources: Sources, train: bool, decoding: bool = False) -> tuple[Memory, Array]:
+    def _encoder_inputs(self, sources: Sources, train: bool) -> Float[Array, "rows width inputs"]:
         rate = self.config.encoder_dropout
-        parts = [self._drop(self._embed(sources.ids, train), rate, train)]
-        if self.feature_sizes[0]:
-            parts.append(sources.lexical.astype(jnp.float32))
-        if self.feature_sizes[1]:
+        features = [self._drop(self._embed(sources.ids, train), rate, train)]
+        if self.lexical_size:
+            features.append(sources.lexical.astype(jnp.float32))
+        if self.contextual_size:
             contextual = self._drop(sources.contextual.astype(jnp.float32), rate, train)
-            parts.append(self._drop(self.context(contextual), rate, train))
-        inputs, mask = jnp.concatenate(parts, axis=-1).swapaxes(0, 1), sources.ids.T != PAD_ID
+            features.append(self._drop(self.context(contextual), rate, train))
+        return jnp.concatenate(features, axis=-1)
+
+    def _encode(self, sources: Sources, train: bool, decoding: bool = False) -> tuple[Memory, Array]:
+        """The memory, and the decoder's first state. The GRUs take time as their first axis."""
+        rate = self.config.encoder_dropout
+        inputs, mask = self._encoder_inputs(sources, train).swapaxes(0, 1), sources.ids.T != PAD_ID
         top = states = both_ways(self.forward_encoder, self.backward_encoder, inputs, mask)
         for encoder in self.upper_encoders:
             same = (sources.ids[:, None] == sources.ids[..., None]).astype(jnp.float32)
@@ -102,7 +124,10 @@ class Generator(nn.Module):
             matched = self.title_guide.match(inputs, states, sources.title_lengths)
             top = self.title_guide.merge(self._drop(matched, self.config.dropout, train), mask)
             states = (states + top) / 2
-        values = self._drop(states.swapaxes(0, 1), rate, train)
+        values = states.swapaxes(0, 1)
+        for name, _ in self.parts:
+            values = apply_part(self.part[name], values, mask.T, train)
+        values = self._drop(values, rate, train)
         return Memory(sources.ids, values, self.attention.keys(values, decoding)), final_states(top)
 
     def _decoder_inputs(self, memory: Memory, last: Array, train: bool) -> Array:
@@ -110,15 +135,20 @@ class Generator(nn.Module):
         if not self.config.pointer_attention:
             return inputs
         # A copied word may have no embedding, so the decoder also reads the encoder's states where it stands.
-        # A lone phrase starts from their mean over the document.
+        # Under One2One, a phrase starts from their mean over the document.
         ids, last = memory.ids[:, None], last[..., None]
         holds = jnp.where(last == EOS_ID, ids != PAD_ID, ids == last).astype(jnp.float32)
         return jnp.concatenate([inputs, holds @ memory.values / holds.sum(-1, keepdims=True).clip(1)], axis=-1)
 
-    def _attend(self, memory: Memory, states: Array, last: Array, decoding: bool, coverage: Any = None) -> Array:
+    def _attend(
+        self, memory: Memory, states: Array, last: Array, decoding: bool, coverage: Array | None = None
+    ) -> Array:
         ids, last = memory.ids[:, None], last[..., None]
-        cue = (ids == last) & (last != EOS_ID) if self.config.pointer_attention else coverage
-        return attend(self.attention(states, memory.keys, cue, decoding), ids != PAD_ID)
+        if isinstance(self.attention, PointerAttention):
+            scores = self.attention(states, memory.keys, (ids == last) & (last != EOS_ID), decoding)
+        else:
+            scores = self.attention(states, memory.keys, coverage, decoding)
+        return attend(scores, ids != PAD_ID)
 
     def _read_out(
         self, context: Array, states: Array, inputs: Array, reviewed: Array | None, train: bool
@@ -140,8 +170,7 @@ class Generator(nn.Module):
         if self.config.target_encoder:
             written = self.target_encoder(inputs[..., : self.config.embedding_size], mask)
             fed = jnp.concatenate([inputs, jax.lax.stop_gradient(written)], axis=-1)
-        restart = last.T == EOS_ID if self.config.lone_phrases else None
-        states = self.decoder(fed.swapaxes(0, 1), mask.T, initial, restart=restart).swapaxes(0, 1)
+        states = self.decoder(fed.swapaxes(0, 1), mask.T, initial, restart=self._restarts(last.T)).swapaxes(0, 1)
         if self.config.target_encoder:
             self.sow("losses", "diversity", self.target_encoder.loss(written, states, initial, ids, mask))
         reviewed = self.review(initial, states) if self.config.review else None
@@ -176,15 +205,18 @@ class Generator(nn.Module):
     def step(
         self, fixed: tuple[Memory, SourceWords, Array], state: DecoderState, last: Array
     ) -> tuple[DecoderState, CopyDistribution]:
+        """From the words just written, [rows, lists], to the next state and the distribution of the next words."""
         memory, source, kernel = fixed
         hidden, target, coverage, history = state
         fed = inputs = self._decoder_inputs(memory, last, train=False)
-        if self.config.target_encoder:
+        if target is not None:
             target = self.target_encoder.step(inputs[..., : self.config.embedding_size], target)
             fed = jnp.concatenate([inputs, target], axis=-1)
-        hidden = self.decoder.step(fed, hidden, restart=last == EOS_ID if self.config.lone_phrases else None)
+        hidden = self.decoder.step(fed, hidden, restart=self._restarts(last))
         attention = self._attend(memory, hidden, last, decoding=True, coverage=coverage)
-        reviewed, history = self.review.step(history, hidden) if self.config.review else (None, None)
+        reviewed = None
+        if history is not None:
+            reviewed, history = self.review.step(history, hidden)
         blended, gate = self._read_out(attention @ memory.values, hidden, inputs, reviewed, train=False)
-        state = DecoderState(hidden, target, coverage + attention if self.config.coverage else None, history)
+        state = DecoderState(hidden, target, None if coverage is None else coverage + attention, history)
         return state, CopyDistribution(output_logits(blended, kernel), gate, attention, source)

@@ -8,9 +8,9 @@ from jaxtyping import Array, Float
 
 from kpgan_jax.data.corpus import PAD_ID, UNK_ID
 from kpgan_jax.models.attention import attend
-from kpgan_jax.models.dropout import dropout
 from kpgan_jax.models.gru import GRU, BiGRU, final_states
 from kpgan_jax.models.linear import Linear
+from kpgan_jax.ops.dropout import dropout
 
 _DROPOUT = 0.5
 

@@ -1,1 +1,1 @@
-"""Workdirs and their Orbax checkpoints."""
+"""Workdirs, their Orbax checkpoints, exports, and the migrations that keep older ones readable."""

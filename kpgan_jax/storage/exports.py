@@ -5,20 +5,24 @@ import hashlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
-from kpgan_jax import __version__, devices
-from kpgan_jax.config import LOCATIONS, Config
-from kpgan_jax.data.vocabulary import Vocabulary
+from kpgan_jax import __version__
+from kpgan_jax.config import Config
+from kpgan_jax.config.flat import LOCATIONS
 from kpgan_jax.errors import KpganError
-from kpgan_jax.files import fill_whole
+from kpgan_jax.features.vocabulary import Vocabulary
+from kpgan_jax.runtime import devices
+from kpgan_jax.runtime.arrays import Params
+from kpgan_jax.runtime.files import fill_whole
+from kpgan_jax.storage.iterations import IterationRecord
+from kpgan_jax.storage.migrations import stored_iteration_record
 from kpgan_jax.storage.records import read_record, read_vocabulary, write_record, write_vocabulary
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "model.json"
 _VOCABULARY = "vocabulary.json.xz"
 _SCALES = ".scales"
@@ -41,13 +45,18 @@ class Export:
     def __init__(self, path: Path) -> None:
         self.path, self._record = path, read_record(path / RECORD, FORMAT)
         self.config: Config = self._record["config"]
-        self.details: dict[str, Any] = self._record["details"]
+        self.record = stored_iteration_record(self._record["details"])
         self.context_bert, self.discriminator_bert = path / "context-bert", path / "discriminator-bert"
 
     def vocabulary(self) -> Vocabulary:
         return read_vocabulary(self.path / _VOCABULARY, self._record)
 
+    def iterations(self) -> dict[int, "Export"]:
+        """Itself, by number."""
+        return {self.number: self}
+
     def iteration(self, number: int | None) -> "Export":
+        """Itself, if that is the one asked for."""
         if number not in (None, self._record["iteration"]):
             raise KpganError(f"{self.path}: no iteration {number}; it was exported from {self._record['iteration']}")
         return self
@@ -56,7 +65,12 @@ class Export:
     def number(self) -> int:
         return self._record["iteration"]
 
-    def tree(self, name: str, example: Callable[[], Any]) -> Any:
+    def has(self, name: str) -> bool:
+        """Whether a tree of that name was exported."""
+        return name in self._record["sha256"]
+
+    def tree(self, name: str, shapes: Callable[[], Params]) -> Params:
+        """The file gives the shapes, so the function is not called."""
         path = self.path / f"{name}.safetensors"
         content = path.read_bytes() if path.is_file() else b""
         if hashlib.sha256(content).hexdigest() != self._record["sha256"].get(name):
@@ -68,15 +82,17 @@ class Export:
 
 def write_export(
     path: Path,
-    record: dict[str, Any],
+    config: Config,
+    iteration: int,
+    record: IterationRecord,
     vocabulary: Vocabulary,
-    trees: dict[str, Any],
+    trees: dict[str, Params],
     berts: list[Path],
     quantise: bool,
 ) -> None:
-    """`record` has the configuration, the iteration's number and its details."""
+    """The folder appears only once it is whole. `berts` are folders to copy into it."""
     # Where the author's files lay is of no use to others, and may be private.
-    config = dataclasses.asdict(record["config"]) | {name: getattr(Config, name) for name in (*LOCATIONS, "init_from")}
+    settings = config.as_stored() | {name: getattr(Config(), name) for name in (*LOCATIONS, "init_from")}
     with fill_whole(path) as folder:
         checksums = {}
         for name, tree in trees.items():
@@ -87,10 +103,13 @@ def write_export(
         for bert in berts:
             shutil.copytree(bert, folder / bert.name)
         write_vocabulary(folder / _VOCABULARY, vocabulary)
-        header = {
+        description = {
             "format": FORMAT,
             "kpgan-jax": __version__,
             "vocabulary": vocabulary.fingerprint(),
             "sha256": checksums,
+            "config": settings,
+            "iteration": iteration,
+            "details": dataclasses.asdict(record),
         }
-        write_record(folder / RECORD, header | record | {"config": config})
+        write_record(folder / RECORD, description)

@@ -9,30 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from kpgan_jax.config import Config
-from kpgan_jax.data.lexicon import Lexicon
-from kpgan_jax.data.neighbours import Neighbours
-from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
-from kpgan_jax.files import write_whole
+from kpgan_jax.features.lexicon import Lexicon
+from kpgan_jax.features.neighbours import Neighbours
+from kpgan_jax.features.vocabulary import Vocabulary
+from kpgan_jax.runtime.files import write_whole
+from kpgan_jax.storage.migrations import stored_config
+
+Record = dict[str, Any]  # the content of run.json or model.json
 
 _NEIGHBOURS = "neighbours.npz"
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
-def read_record(path: Path, newest_format: int) -> dict[str, Any]:
+def read_record(path: Path, newest_format: int) -> Record:
+    """With its `config` as a `Config`."""
     if not path.is_file():
         raise KpganError(f"{path.parent}: not a model, as it has no {path.name}")
     try:
         record = dict(json.loads(path.read_bytes()))
         if record["format"] > newest_format:
             raise KpganError(f"{path.parent}: format {record['format']} is newer than this release reads; upgrade")
-        return record | {"config": Config(**record["config"])}
+        return record | {"config": stored_config(record["config"])}
     except (ValueError, KeyError, TypeError) as error:
         raise KpganError(f"{path}: damaged, or from a newer release ({error})") from error
 
 
-def write_record(path: Path, record: dict[str, Any]) -> None:
+def write_record(path: Path, record: Record) -> None:
     with write_whole(path) as file:
         print(json.dumps(record, indent=2), file=file)
 
@@ -49,7 +52,7 @@ def write_vocabulary(path: Path, vocabulary: Vocabulary) -> None:
         file.write(lzma.compress(text) if path.suffix == ".xz" else text)
 
 
-def read_vocabulary(path: Path, record: dict[str, Any]) -> Vocabulary:
+def read_vocabulary(path: Path, record: Record) -> Vocabulary:
     reading, neighbours = path.with_name(_NEIGHBOURS), None
     try:
         if record["config"].neighbour_terms:

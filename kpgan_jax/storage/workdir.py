@@ -15,19 +15,22 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from kpgan_jax import __version__, devices
+from kpgan_jax import __version__
+from kpgan_jax.bert.options import mark_if_cased
 from kpgan_jax.config import Config
-from kpgan_jax.data.earlier import EarlierData
-from kpgan_jax.data.preparation import PreparedData
-from kpgan_jax.data.vocabulary import Vocabulary
 from kpgan_jax.errors import KpganError
-from kpgan_jax.files import at_home, fill_whole, remove, write_whole
-from kpgan_jax.models.bert_options import mark_if_cased
-from kpgan_jax.storage.checkpoints import Checkpoint
-from kpgan_jax.storage.details import CRITERION
-from kpgan_jax.storage.records import read_record, read_vocabulary, write_record, write_vocabulary
+from kpgan_jax.features.vocabulary import Vocabulary
+from kpgan_jax.preparation.corpora import PreparedData
+from kpgan_jax.preparation.earlier import EarlierData
+from kpgan_jax.runtime import devices
+from kpgan_jax.runtime.arrays import Params, PyTree
+from kpgan_jax.runtime.files import at_home, fill_whole, remove, write_whole
+from kpgan_jax.storage.checkpoints import Checkpoint, IterationCheckpoint
+from kpgan_jax.storage.iterations import CRITERION, IterationRecord
+from kpgan_jax.storage.migrations import Stored
+from kpgan_jax.storage.records import Record, read_record, read_vocabulary, write_record, write_vocabulary
 
-FORMAT = 3
+FORMAT = 4
 _LEFTOVERS = (".*.draft", ".*.removed", "iterations/*-tmp*", "progress/*/*-tmp*")
 _REPLACEMENT = ".new"  # after the name of a checkpoint that is whole, but has yet to take the place of the old one
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "transformers")
@@ -53,7 +56,8 @@ class Workdir:
         self.context_bert = self.path / "context-bert"
         self.discriminator_bert = self.path / "discriminator-bert"
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
+        """The content of run.json."""
         return read_record(self._record, FORMAT)
 
     @cached_property
@@ -108,7 +112,7 @@ class Workdir:
         if not resumes:
             record = {
                 "format": FORMAT,
-                "config": dataclasses.asdict(config),
+                "config": config.as_stored(),
                 "vocabulary": data.vocabulary.fingerprint(),
                 "data": described,
                 "files": data.files,
@@ -142,7 +146,7 @@ class Workdir:
         """Notes how the run now departs from its beginning, and with `config` gives it those settings."""
         record = self.record()
         entry = {"kpgan-jax": __version__, "after_iteration": max(self.iterations(), default=None)} | change
-        self._amend(changes=[*record.get("changes", ()), entry], config=dataclasses.asdict(config or record["config"]))
+        self._amend(changes=[*record.get("changes", ()), entry], config=(config or record["config"]).as_stored())
 
     def stops(self) -> dict[str, Stop]:
         """What ended early, by the name of the phase."""
@@ -167,16 +171,20 @@ class Workdir:
                     mark_if_cased(draft)
         devices.wait_for_hosts()
 
-    def iterations(self) -> dict[int, Checkpoint]:
-        return _numbered(self.path / "iterations")
+    def iterations(self) -> dict[int, IterationCheckpoint]:
+        """Those that are stored, by number."""
+        return {
+            number: IterationCheckpoint(saved.path) for number, saved in _numbered(self.path / "iterations").items()
+        }
 
     def best_iteration(self) -> int:
         """By validation F1; the earliest of equals."""
         if not (iterations := self.iterations()):
             raise KpganError(f"{self.path}: training has not yet finished iteration 0")
-        return max(iterations, key=lambda number: iterations[number].details[CRITERION])
+        return max(iterations, key=lambda number: iterations[number].record.served.metrics[CRITERION])
 
-    def iteration(self, number: int | None) -> Checkpoint:
+    def iteration(self, number: int | None) -> IterationCheckpoint:
+        """The one of that number, or else the best."""
         self.record()
         iterations = self.iterations()
         number = self.best_iteration() if number is None else number
@@ -184,7 +192,7 @@ class Workdir:
             raise KpganError(f"{self.path}: no iteration {number}; it has {', '.join(map(str, iterations)) or 'none'}")
         return iterations[number]
 
-    def _save(self, path: Path, details: dict[str, Any], trees: dict[str, Any]) -> None:
+    def _save(self, path: Path, details: Stored, trees: dict[str, PyTree]) -> None:
         """A checkpoint that is there stays until the new one is whole."""
         if path.exists():
             Checkpoint(path.with_suffix(_REPLACEMENT)).save(details, trees)
@@ -200,9 +208,9 @@ class Workdir:
                     self._move(new, new.with_suffix(""))
         devices.wait_for_hosts()
 
-    def save_iteration(self, number: int, details: dict[str, Any], trees: dict[str, Any], phase: str) -> None:
+    def save_iteration(self, number: int, record: IterationRecord, trees: dict[str, Params], phase: str) -> None:
         """Of the progress, only the end of the generator's `phase` stays, so that it can be given more steps."""
-        self._save(self.path / "iterations" / str(number), details, trees)
+        self._save(self.path / "iterations" / str(number), dataclasses.asdict(record), trees)
         devices.wait_for_hosts()
         if devices.is_leader() and (self.path / "progress").exists():
             self._move(self.path / "progress", self._last_phase)
@@ -221,7 +229,7 @@ class Workdir:
     def latest_progress(self, phase: str) -> Checkpoint | None:
         return next(reversed(_numbered(self.path / "progress" / phase).values()), None)
 
-    def save_progress(self, phase: str, step: int, details: dict[str, Any], trees: dict[str, Any]) -> None:
+    def save_progress(self, phase: str, step: int, details: Stored, trees: dict[str, PyTree]) -> None:
         older = _numbered(self.path / "progress" / phase)
         self._save(self.path / "progress" / phase / str(step), details, trees)
         self._remove([checkpoint.path for number, checkpoint in older.items() if number != step])

@@ -1,12 +1,12 @@
 """Which settings a run that has begun can change, and how a finished one takes up more epochs or iterations."""
 
-import dataclasses
 from typing import NamedTuple
 
-from kpgan_jax.config import LOCATIONS, Config
+from kpgan_jax.config import Config
+from kpgan_jax.config.flat import LOCATIONS
 from kpgan_jax.errors import KpganError
-from kpgan_jax.generation import stored_generator
 from kpgan_jax.models.generator import Generator
+from kpgan_jax.storage.loading import stored_generator
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.journal import read_journal
 from kpgan_jax.training.setting_checks import OF_G_STEPS, OF_GAN
@@ -47,6 +47,15 @@ def gan_has_begun(workdir: Workdir) -> bool:
 def finished_iterations(workdir: Workdir) -> list[int]:
     """Those that are stored, less the last one while its generator trains on."""
     return [number for number in workdir.iterations() if not workdir.latest_progress(generator_phase(number))]
+
+
+def has_iterations_left(config: Config, workdir: Workdir) -> bool:
+    """Whether `gan_iterations` allows another, and the stopping rule has not ended the loop."""
+    following = max(finished_iterations(workdir), default=0) + 1
+    stop = workdir.stops().get(GAN) if workdir.holds_run() else None
+    if stop and stop["iteration"] == following and stop["margin"] < config.gan_stop_margin:
+        return False
+    return config.gan_iterations >= following
 
 
 def _can_change(name: str, config: Config, workdir: Workdir) -> bool:
@@ -101,7 +110,7 @@ def plan_extension(config: Config, workdir: Workdir) -> Extension:
     """Refuses a change that would make it another run, or that cannot take effect. Writes nothing."""
     if not workdir.holds_run() or not workdir.has_weights():
         return Extension({}, reopens=False)
-    new, old = dataclasses.asdict(config), dataclasses.asdict(workdir.config)
+    new, old = config.settings(), workdir.config.settings()
     changes = {name: (old[name], new[name]) for name in new if name not in _OF_READING and old[name] != new[name]}
     if fixed := [name for name in changes if not _can_change(name, config, workdir)]:
         differences = "; ".join(f"{name} was {old[name]!r}, now {new[name]!r}" for name in fixed)

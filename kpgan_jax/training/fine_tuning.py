@@ -1,41 +1,53 @@
 """Starts a generator from a trained model's, whose vocabulary may have grown since."""
 
-from dataclasses import asdict
-from typing import Any
-
 import jax
 import numpy as np
 
-from kpgan_jax import devices
 from kpgan_jax.config import Config
+from kpgan_jax.config.sections import GeneratorSettings
 from kpgan_jax.data.corpus import UNK_ID
-from kpgan_jax.data.vocabulary import Vocabulary
-from kpgan_jax.errors import KpganError
-from kpgan_jax.generation import stored_generator
+from kpgan_jax.errors import UsageError
+from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.models.generator import Generator
-from kpgan_jax.storage.details import stored_weights, without_rescoring
+from kpgan_jax.models.parts import registered_parts
+from kpgan_jax.pipeline.building import initial_generator
+from kpgan_jax.runtime import devices
+from kpgan_jax.runtime.arrays import Params
+from kpgan_jax.storage.loading import stored_generator
 from kpgan_jax.storage.models import open_model
+
+_FREE = ("dropout", "encoder_dropout", "word_dropout", "max_phrase_tokens", "encoder_parts")
+_ARCHITECTURE = (
+    *(name for name in GeneratorSettings.names() if name not in _FREE),
+    *("lexical_features", "context_layers", "neighbour_terms"),
+)
 
 
 class Origin:
+    """The model that `init_from` names. The new one must have its architecture, but can add encoder parts."""
+
     def __init__(self, config: Config) -> None:
         stored = open_model(config.init_from)
-        ours, theirs = (
-            asdict(side.architecture()) | {"neighbour_terms": side.neighbour_terms} for side in (config, stored.config)
-        )
-        if needed := [f"{key}={theirs[key]}" for key in ours if ours[key] != theirs[key] and "dropout" not in key]:
-            advice = f"name no recipe, or set {', '.join(needed)}"
-            raise KpganError(f"init_from {config.init_from} has another architecture; {advice}")
         self.config = stored.config
+        self._parts = registered_parts(self.config.encoder_parts)
+        differing = [name for name in _ARCHITECTURE if getattr(config, name) != getattr(self.config, name)]
+        if not set(self._parts) <= set(registered_parts(config.encoder_parts)):
+            differing.append("encoder_parts")
+        if differing:
+            needed = ", ".join(f"{name}={getattr(self.config, name)}" for name in differing)
+            raise UsageError(f"init_from {config.init_from} has another architecture; name no recipe, or set {needed}")
         self._iteration = stored.iteration(None)
         self.vocabulary, self.context_bert = stored.vocabulary(), stored.context_bert
-        self.weights = stored_weights(without_rescoring(self._iteration.details))
+        validation = self._iteration.record.generator
+        self.calibration = validation.calibration if validation else {}
 
-    def params_for(self, vocabulary: Vocabulary, generator: Generator) -> Any:
+    def params_for(self, vocabulary: Vocabulary, generator: Generator, seed: int) -> Params:
         """A new word is read as `<unk>` was, and starts as unlikely to be generated as the rarest words."""
         old = self.vocabulary
-        original = generator.clone(words=len(old.words), outputs=old.outputs)
+        original = generator.clone(words=len(old.words), outputs=old.outputs, parts=self._parts)
         params = jax.device_get(stored_generator(self._iteration, original))["params"]
+        if generator.parts != self._parts:
+            params = jax.device_get(initial_generator(generator, seed))["params"] | params
         ids = {word: index for index, word in enumerate(old.words)}
         kernel, bias, added = params["output_kernel"], params["output_bias"], vocabulary.outputs - old.outputs
         rarest = kernel[:, -(old.outputs // 10 + 1) :].mean(1, keepdims=True)

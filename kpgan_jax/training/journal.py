@@ -8,8 +8,8 @@ from typing import Any
 
 from tensorboardX import SummaryWriter
 
-from kpgan_jax import devices
-from kpgan_jax.files import write_whole
+from kpgan_jax.runtime import devices
+from kpgan_jax.runtime.files import write_whole
 
 _FILE = "metrics.jsonl"
 _logger = logging.getLogger(__name__)
@@ -33,9 +33,11 @@ class Journal:
             for name, value in values.items():
                 self._board.add_scalar(f"{phase}/{name.replace('@', '_at_')}", value, step)
 
-    def announce(self, phase: str, step: int, values: Mapping[str, float]) -> None:
+    def announce(self, phase: str, step: int, values: Mapping[str, float], position: str | None = None) -> None:
+        """Writes a line, and logs it after `position`, which are words for the phase and the step."""
         self.write(phase, step, values)
-        _logger.info("%s, step %d: %s", phase, step, ", ".join(f"{name} {value:.4f}" for name, value in values.items()))
+        listed = ", ".join(f"{name} {value:.4f}" for name, value in values.items())
+        _logger.info("%s: %s", position or f"{phase} {step}", listed)
 
     def forget_after(self, phase: str, step: int) -> None:
         """Drops the lines of steps that are about to be taken again."""

@@ -4,24 +4,25 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
-from tqdm import tqdm
 
-from kpgan_jax import devices
+from kpgan_jax.data.schedule import Schedule
 from kpgan_jax.errors import KpganError
+from kpgan_jax.runtime import devices
+from kpgan_jax.runtime.arrays import Metrics, Params, PyTree
 from kpgan_jax.storage.checkpoints import Checkpoint
-from kpgan_jax.storage.details import scores_only
-from kpgan_jax.storage.workdir import Workdir
+from kpgan_jax.storage.iterations import Validation
+from kpgan_jax.storage.workdir import Stop, Workdir
 from kpgan_jax.training.interruptions import deferred_signals
 from kpgan_jax.training.journal import Journal
-from kpgan_jax.training.progress import Progress, resume
-from kpgan_jax.training.schedule import Schedule
-from kpgan_jax.training.state import Metrics, TrainState, initial_state
+from kpgan_jax.training.pace import Pace
+from kpgan_jax.training.progress import Progress, resume, stored_progress
+from kpgan_jax.training.state import TrainState, initial_state
 
 SAVE_EVERY_SECONDS = 180.0
 # Hosts must agree on when to save, which makes them wait for each other.
@@ -37,7 +38,7 @@ class Phase:
     schedule: Schedule
     optimiser: optax.GradientTransformation
     step: Callable[[TrainState, int], tuple[TrainState, Metrics]]
-    validate: Callable[[Any], Metrics]
+    validate: Callable[[Params], Validation]
     badness: Callable[[Metrics], float]  # of a validation; the parameters with the least are kept
     validate_every: int
     patience: int
@@ -59,20 +60,20 @@ def _require_finite(values: Metrics, phase: Phase, step: int) -> None:
 
 
 @jax.jit
-def _magnitude(params: Any) -> Any:
-    return sum(jnp.abs(leaf).mean() for leaf in jax.tree.leaves(params))
+def _magnitude(params: Params) -> jax.Array:
+    return jnp.stack([jnp.abs(leaf).mean() for leaf in jax.tree.leaves(params)]).sum()
 
 
 @jax.jit
-def _copy(params: Any) -> Any:
+def _copy(params: Params) -> Params:
     return jax.tree.map(jnp.copy, params)
 
 
 class _Loop:
-    def __init__(self, phase: Phase, state: TrainState, best: Any, progress: Progress, journal: Journal) -> None:
+    def __init__(self, phase: Phase, state: TrainState, best: Params, progress: Progress, journal: Journal) -> None:
         self._phase, self._journal, self._unread = phase, journal, list[tuple[int, Metrics]]()
         self.state, self.best, self.progress = state, best, progress
-        self.bar = tqdm(desc=phase.name, initial=progress.step, total=phase.schedule.steps, disable=None, leave=False)
+        self.pace = Pace(phase.name, progress.step, phase.schedule.steps)
 
     def _read_metrics(self, leave: int) -> None:
         while len(self._unread) > leave:
@@ -80,8 +81,7 @@ class _Loop:
             metrics = {name: float(value) for name, value in jax.device_get(metrics).items()}
             _require_finite(metrics, self._phase, step)
             self._journal.write(self._phase.name, step, metrics)
-            self.bar.set_postfix(loss=f"{metrics['loss']:.3f}", refresh=False)
-            self.bar.update()
+            self.pace.advance(step, metrics["loss"])
 
     def step(self) -> None:
         self.state, metrics = self._phase.step(self.state, self.progress.step)
@@ -100,12 +100,12 @@ class _Loop:
     def validate(self) -> None:
         phase, progress = self._phase, self.progress
         self.catch_up()
-        scores = phase.validate(self.state.result)
-        _require_finite(scores, phase, progress.step)
-        self._journal.announce(phase.name, progress.step, scores_only(scores))
+        validation = phase.validate(self.state.result)
+        _require_finite(validation.metrics | validation.calibration, phase, progress.step)
+        self._journal.announce(phase.name, progress.step, validation.metrics, self.pace.position(progress.step))
         self.refresh_best()
-        if not progress.best or phase.badness(scores) < phase.badness(progress.best):
-            self.best, progress.best, progress.misses = _copy(self.state.result), scores, 0
+        if progress.best is None or phase.badness(validation.metrics) < phase.badness(progress.best.metrics):
+            self.best, progress.best, progress.misses = _copy(self.state.result), validation, 0
             progress.best_step = progress.step
         else:
             progress.misses += 1
@@ -118,13 +118,13 @@ class _Loop:
         schedule, progress = self._phase.schedule, self.progress
         progress.data, progress.documents = workdir.data_fingerprint, schedule.documents
         progress.grouping = schedule.grouping(progress.step)
-        trees = {"best": self.best}
+        trees: dict[str, PyTree] = {"best": self.best}
         if extendable or not progress.finished:
             trees["state"] = self.state
         workdir.save_progress(self._phase.name, progress.step, asdict(progress), trees)
 
 
-def _resumed_loop(phase: Phase, params: Any, saved: Checkpoint, workdir: Workdir, journal: Journal) -> _Loop:
+def _resumed_loop(phase: Phase, params: Params, saved: Checkpoint, workdir: Workdir, journal: Journal) -> _Loop:
     progress = resume(saved, phase.name, phase.schedule, workdir)
     progress.finished = phase.is_over(progress)
     best = saved.load(best=params)["best"]
@@ -138,7 +138,7 @@ def _resumed_loop(phase: Phase, params: Any, saved: Checkpoint, workdir: Workdir
     return _Loop(phase, state, best, progress, journal)
 
 
-def _new_loop(phase: Phase, params: Any, journal: Journal) -> _Loop:
+def _new_loop(phase: Phase, params: Params, journal: Journal) -> _Loop:
     journal.forget_after(phase.name, -1)
     loop = _Loop(phase, initial_state(phase.optimiser, params, phase.averaged), params, Progress(), journal)
     if phase.validate_first or not phase.schedule.steps:
@@ -146,24 +146,16 @@ def _new_loop(phase: Phase, params: Any, journal: Journal) -> _Loop:
     return loop
 
 
-def run_phase(
-    phase: Phase, params: Any, workdir: Workdir, journal: Journal, extendable: bool = False
-) -> tuple[Any, Metrics]:
-    """Trains from `params`, or from where the phase was last saved. Returns the best parameters and their scores.
-
-    An `extendable` phase saves its optimiser at its end too, and goes on from there if it is given more steps.
-    """
-    saved = workdir.latest_progress(phase.name)
-    if saved and not extendable and saved.details["finished"]:
-        return saved.load(best=params)["best"], saved.details["best"]
-    loop = _resumed_loop(phase, params, saved, workdir, journal) if saved else _new_loop(phase, params, journal)
+def _train(loop: _Loop, phase: Phase, workdir: Workdir, extendable: bool) -> None:
+    """Steps, validates and saves until the phase is over, or until a signal comes."""
     progress, last_save = loop.progress, time.monotonic()
-    steps, interval = phase.schedule.steps, min(phase.validate_every, phase.schedule.steps_per_epoch)
+    interval = min(phase.validate_every, phase.schedule.steps_per_epoch)
     stopping = False
-    with loop.bar, deferred_signals() as signals:
+    with closing(loop.pace), deferred_signals() as signals:
         while not (progress.finished or stopping):
             loop.step()
-            if validating := progress.step % interval == 0 or progress.step == steps:
+            validating = progress.step % interval == 0 or progress.step == phase.schedule.steps
+            if validating:
                 loop.validate()
             if validating or jax.process_count() == 1 or progress.step % _STEPS_BETWEEN_AGREEMENTS == 0:
                 stopping = devices.any_host_says(bool(signals))
@@ -175,13 +167,45 @@ def run_phase(
             _logger.info("%s: stopped and saved at step %d; the same command resumes", phase.name, progress.step)
     if stopping:  # by another host's signal, or by one whose handler returned
         raise KeyboardInterrupt
-    loop.refresh_best()
-    if steps and progress.best_step == 0:
+
+
+def _say_what_is_kept(phase: Phase, progress: Progress) -> None:
+    if not phase.schedule.steps or progress.best_step is None:
+        return
+    if progress.best_step > 0:
+        _logger.info("%s: kept the weights of step %d of %d", phase.name, progress.best_step, progress.step)
+    else:
         _logger.warning(
             "%s: training never beat the starting weights on validation, so the old weights are kept unchanged. "
             "More documents or another learning rate may help",
             phase.name,
         )
-    elif steps and progress.best_step is not None:
-        _logger.info("%s: kept the weights of step %d of %d", phase.name, progress.best_step, progress.step)
-    return loop.best, progress.best
+
+
+def _early_stop(phase: Phase, progress: Progress) -> Stop | None:
+    steps = phase.schedule.steps
+    if progress.misses < phase.patience or progress.step >= steps:
+        return None
+    reason = f"validation did not improve {phase.patience} times in a row, which is its patience"
+    return {"step": progress.step, "reason": f"at step {progress.step} of {steps}, as {reason}"}
+
+
+def run_phase(
+    phase: Phase, params: Params, workdir: Workdir, journal: Journal, extendable: bool = False
+) -> tuple[Params, Validation]:
+    """Trains from `params`, or from where the phase was last saved. Returns the best parameters and their scores.
+
+    An `extendable` phase saves its optimiser at its end too, and goes on from there if it is given more steps.
+    """
+    saved = workdir.latest_progress(phase.name)
+    if saved and not extendable and saved.details["finished"]:
+        best, progress = saved.load(best=params)["best"], stored_progress(saved)
+    else:
+        loop = _resumed_loop(phase, params, saved, workdir, journal) if saved else _new_loop(phase, params, journal)
+        _train(loop, phase, workdir, extendable)
+        loop.refresh_best()
+        best, progress = loop.best, loop.progress
+        _say_what_is_kept(phase, progress)
+    workdir.record_stop(phase.name, _early_stop(phase, progress))
+    assert progress.best is not None
+    return best, progress.best

@@ -4,11 +4,12 @@ import logging
 from dataclasses import replace
 
 from kpgan_jax.config import Config
-from kpgan_jax.data.earlier import EarlierData
-from kpgan_jax.data.preparation import PreparedData, prepare
-from kpgan_jax.data.selection import describe_counts
-from kpgan_jax.data.vocabulary import Vocabulary, build_vocabulary
+from kpgan_jax.config.sections import FeatureSettings
 from kpgan_jax.errors import KpganError
+from kpgan_jax.features.vocabulary import Vocabulary, build_vocabulary
+from kpgan_jax.preparation.corpora import PreparedData, prepare
+from kpgan_jax.preparation.earlier import EarlierData
+from kpgan_jax.preparation.selection import describe_counts
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.extension import gan_has_begun
 
@@ -37,7 +38,7 @@ def _reconciled(
         raise _different_data(workdir)
     if _keeps_vocabulary(config):
         return data
-    rebuilt = build_vocabulary(data.train, replace(config, neighbour_terms=0), inherited)
+    rebuilt = build_vocabulary(data.train, replace(FeatureSettings.of(config), neighbour_terms=0), inherited)
     if not has_digests and not earlier.has_terms(rebuilt, inherited):
         raise _different_data(workdir)
     if data.vocabulary.lexicon is None or rebuilt.lexicon is None:
@@ -47,13 +48,17 @@ def _reconciled(
     return replace(data, vocabulary=replace(data.vocabulary, lexicon=lexicon))
 
 
-def prepare_run(config: Config, workdir: Workdir, inherited: Vocabulary | None) -> PreparedData:
+def prepare_run(
+    config: Config, workdir: Workdir, inherited: Vocabulary | None, for_bert_reward: bool = False
+) -> PreparedData:
     """`inherited` is the vocabulary of `init_from`. Writes nothing to the workdir."""
     if not workdir.has_weights():
-        return prepare(config, inherited, grow=not _keeps_vocabulary(config))
+        return prepare(config, inherited, grow=not _keeps_vocabulary(config), for_bert_reward=for_bert_reward)
     earlier = workdir.earlier_data()
     shows_its_choice = earlier.split is not None or not _keeps_vocabulary(config)
-    data = prepare(config, earlier.vocabulary, earlier=earlier if shows_its_choice else None)
+    data = prepare(
+        config, earlier.vocabulary, earlier=earlier if shows_its_choice else None, for_bert_reward=for_bert_reward
+    )
     if data.fingerprint() == workdir.record()["data"]["fingerprint"]:
         return data
     data = _reconciled(data, earlier, config, workdir, inherited)

@@ -1,34 +1,36 @@
 """What a step changes."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array
 
-from kpgan_jax import devices
-
-Metrics = dict[str, Any]
+from kpgan_jax.runtime import devices
+from kpgan_jax.runtime.arrays import Params
 
 
 class TrainState(NamedTuple):
-    params: Any
-    optimiser: Any
+    """The parameters and their optimiser's state."""
+
+    params: Params
+    optimiser: optax.OptState
     rate_factor: Array
-    average: Any  # a moving average of the parameters, or None
+    average: Params | None  # a moving average of the parameters
 
     @property
-    def result(self) -> Any:
+    def result(self) -> Params:
+        """The parameters to validate and keep."""
         return self.params if self.average is None else self.average
 
 
-def initial_state(optimiser: optax.GradientTransformation, params: Any, averaged: bool = False) -> TrainState:
+def initial_state(optimiser: optax.GradientTransformation, params: Params, averaged: bool = False) -> TrainState:
     """Holds a copy of the parameters, since steps donate their state."""
 
     @partial(jax.jit, out_shardings=devices.everywhere())
-    def start(params: Any) -> TrainState:
+    def start(params: Params) -> TrainState:
         params, average = jax.tree.map(jnp.copy, (params, params if averaged else None))
         return TrainState(params, optimiser.init(params), jnp.ones(()), average)
 
@@ -37,7 +39,12 @@ def initial_state(optimiser: optax.GradientTransformation, params: Any, averaged
 
 
 def apply_update(
-    optimiser: Any, state: TrainState, gradient: Any, decay: float = 0, anchored: bool = False, **extra: Any
+    optimiser: optax.GradientTransformation,
+    state: TrainState,
+    gradient: Params | None,
+    decay: float = 0,
+    anchored: bool = False,
+    **extra: object,
 ) -> TrainState:
     """Unless `anchored` to the weights that it started from, an average forgets them fast, as a short run needs."""
     updates, moments = optimiser.update(gradient, state.optimiser, state.params, **extra)

@@ -8,8 +8,8 @@ import pytest
 
 import kpgan_jax
 from kpgan_jax import KpganError
-from kpgan_jax.data.fields import Columns
-from kpgan_jax.data.readers import as_documents
+from kpgan_jax.config.sections import Columns
+from kpgan_jax.formats.readers import as_documents
 
 PAPERS = [("Tabu search", "We color graphs."), ("Pruning", "We prune heads.")]
 RECORDS = [{"title": title, "abstract": abstract} for title, abstract in PAPERS]

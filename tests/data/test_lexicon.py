@@ -6,8 +6,8 @@ import pytest
 from kpgan_jax import recipe
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.lexicon import count_lexicon
-from kpgan_jax.data.vocabulary import build_vocabulary
+from kpgan_jax.features.lexicon import count_lexicon
+from kpgan_jax.features.vocabulary import build_vocabulary
 
 DOCUMENTS = [
     Document(0, "Tabu search", "tabu search on graphs", ("tabu search", "graph")),

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpgan_jax import KpganError
-from kpgan_jax.data import splits
-from kpgan_jax.data.formats.endings import ENDINGS
-from kpgan_jax.data.locations import locate, with_labels
+from kpgan_jax.locations import splits
+from kpgan_jax.locations.endings import ENDINGS
+from kpgan_jax.locations.lookup import locate, with_labels
 
 posix_names = pytest.mark.skipif(sys.platform == "win32", reason="Windows forbids these names")
 
@@ -18,7 +18,7 @@ posix_names = pytest.mark.skipif(sys.platform == "win32", reason="Windows forbid
 @pytest.fixture(autouse=True)
 def no_hub(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("kpgan_jax.data.locations.fetch_split", lambda *named: pytest.fail(f"asked the Hub: {named}"))
+    monkeypatch.setattr("kpgan_jax.locations.lookup.fetch_split", lambda *named: pytest.fail(f"asked the Hub: {named}"))
 
 
 def make(folder, names):

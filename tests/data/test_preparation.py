@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kpgan_jax import KpganError, recipe
-from kpgan_jax.data import preparation
 from kpgan_jax.data.batches import count_tiles, pad_pairs, plan_decoding, plan_epoch
 from kpgan_jax.data.corpus import Corpus, encode_documents, merge_blocks
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.duplicates import find_duplicates
-from kpgan_jax.data.preparation import prepare
 from kpgan_jax.data.ragged import Ragged
-from kpgan_jax.files import cache_folder
+from kpgan_jax.preparation import corpora as preparation
+from kpgan_jax.preparation.corpora import prepare
+from kpgan_jax.runtime.files import cache_folder
 
 
 def paper(name, words=None, **fields):

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kpgan_jax import KpganError
-from kpgan_jax.data.locations import locate
-from kpgan_jax.data.readers import read_documents
+from kpgan_jax.formats.readers import read_documents
+from kpgan_jax.locations.lookup import locate
 
 RECORD = {"id": "007", "title": "Schrödinger bridges", "abstract": "2020-01-01", "keyphrases": ["null", "β-decay"]}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from kpgan_jax import KpganError, recipe
-from kpgan_jax.data.preparation import prepare
+from kpgan_jax.preparation.corpora import prepare
 
 
 def papers(prefix, count, **fields):

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from kpgan_jax.data.batches import pad_sources, tile_targets
 from kpgan_jax.data.corpus import EOS_ID, SEP_ID, UNK_ID, encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.decoding.ranking import by_consensus, in_output_order
-from kpgan_jax.decoding.steps import Lists
-from kpgan_jax.generation import beams, generate, rollouts
+from kpgan_jax.decoding.steps import Rollouts
+from kpgan_jax.pipeline.candidates import by_consensus, in_output_order
+from kpgan_jax.pipeline.generation import beams, generate, rollouts
 
 ROWS, SEEDS = np.arange(3), np.arange(4, dtype=np.uint32)
 
@@ -82,7 +82,7 @@ def lists_of(corpus, *texts):
     lengths = np.array([len(text.split()) + 1 for text in texts])
     for row, text in enumerate(texts):
         ids[row, : lengths[row]] = [SEP_ID if x == ";" else corpus.words.index(x) for x in text.split()] + [EOS_ID]
-    return Lists(ids, ids, np.full(ids.shape, np.log(0.5)), lengths)
+    return Rollouts(ids, ids, np.full(ids.shape, np.log(0.5)), lengths)
 
 
 WORDS = encode_documents([Document(0, None, "neural network networks search , graph")])

@@ -7,9 +7,9 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from kpgan_jax import KpganError
-from kpgan_jax.models.bert import find_bert, load_bert
-from kpgan_jax.models.bert_kernels import fast_kernels
-from kpgan_jax.models.bert_options import ACTIVATIONS
+from kpgan_jax.bert.loading import find_bert, load_bert
+from kpgan_jax.bert.options import ACTIVATIONS
+from kpgan_jax.ops.bert_kernels import fast_kernels
 
 CONFIG, TOKENISER = "config.json", "tokenizer_config.json"
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from kpgan_jax.data.pieces import WordPieces
-from kpgan_jax.models.bert import load_bert
+from kpgan_jax.bert.loading import load_bert
+from kpgan_jax.bert.pieces import WordPieces
 from kpgan_jax.models.discriminator import ListDiscriminator, initial_discriminator
 
 

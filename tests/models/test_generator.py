@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 import kpgan_jax
 from kpgan_jax.data.batches import Plan, pad_pairs, pad_sources
 from kpgan_jax.data.corpus import BOS_ID, UNK_ID
-from kpgan_jax.data.vocabulary import Vocabulary
-from kpgan_jax.generation import build_generator, initial_generator
+from kpgan_jax.features.vocabulary import Vocabulary
+from kpgan_jax.pipeline.generation import build_generator, initial_generator
 from kpgan_jax.training.mle import mle_loss
 
 ROWS = np.arange(3)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from kpgan_jax.models.dropout import dropout
 from kpgan_jax.models.gru import GRU
-from kpgan_jax.models.linear import affine, batch_matmul
-from kpgan_jax.models.output import output_probability
+from kpgan_jax.ops.dropout import dropout
+from kpgan_jax.ops.output_softmax import output_probability
+from kpgan_jax.ops.products import affine, batch_matmul
 
 
 def normal(*shape):

@@ -10,7 +10,7 @@ import pytest
 
 import kpgan_jax
 from kpgan_jax.api import fit
-from kpgan_jax.data.preparation import prepare
+from kpgan_jax.preparation.corpora import prepare
 from kpgan_jax.storage import exports, workdir
 from kpgan_jax.training.journal import read_journal
 from kpgan_jax.training.run_data import prepare_run

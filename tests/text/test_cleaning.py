@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kpgan_jax.data.documents import Document
-from kpgan_jax.results import Speller
+from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.text.cleaning import CleanText, clean
 from kpgan_jax.text.edits import Edit, Revision
 from kpgan_jax.text.phrases import gold_tokens, phrase_tokens

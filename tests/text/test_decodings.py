@@ -3,7 +3,7 @@
 import pytest
 
 import kpgan_jax
-from kpgan_jax.config import DECODINGS
+from kpgan_jax.config.sections import DECODINGS
 from kpgan_jax.text.cleaning import clean
 
 PLAIN = {"title": "On tabu search", "abstract": "We study cache design."}

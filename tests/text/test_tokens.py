@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from nltk.stem.porter import PorterStemmer
 
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.locations import locate
-from kpgan_jax.data.readers import read_documents
+from kpgan_jax.formats.readers import read_documents
+from kpgan_jax.locations.lookup import locate
 from kpgan_jax.text.phrases import StemmedSource, gold_tokens, order_phrases, phrase_tokens
 from kpgan_jax.text.stems import stem
 from kpgan_jax.text.tokens import CONTROL_TOKENS, Offsets, tokenise

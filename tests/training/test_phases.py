@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 import kpgan_jax
+from kpgan_jax.bert.loading import load_bert
 from kpgan_jax.data.corpus import UNK_ID
-from kpgan_jax.data.preparation import prepare
-from kpgan_jax.decoding.steps import Lists
-from kpgan_jax.generation import build_generator, initial_generator
-from kpgan_jax.models.bert import load_bert
+from kpgan_jax.decoding.steps import Rollouts
+from kpgan_jax.pipeline.generation import build_generator, initial_generator
+from kpgan_jax.preparation.corpora import prepare
+from kpgan_jax.rewards.bert_lists import ListCritic, separation
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training import phase as phase_module
 from kpgan_jax.training.g_steps import g_phase
 from kpgan_jax.training.journal import Journal, read_journal
-from kpgan_jax.training.list_critic import ListCritic, separation
 from kpgan_jax.training.mle import mle_phase
 from kpgan_jax.training.validation import Validator
 
@@ -122,7 +122,7 @@ def test_real_and_generated_lists_share_one_form_and_equal_lists_are_scored_once
     monkeypatch.setattr(critic, "score", lambda params, passages: scored.append(score(params, passages)) or scored[-1])
     real = data.train.targets[0].tolist()
     ids = np.array([[[*real, 0], [*real[:-1], UNK_ID, real[-1]]]])
-    lists = Lists(ids, ids, ids, np.array([[len(real), len(real) + 1]]))
+    lists = Rollouts(ids, ids, ids, np.array([[len(real), len(real) + 1]]))
     reward = critic.reward(critic.initial_params(), None)
     first, second = reward(np.array([0]), lists), reward(np.array([0]), lists)
     assert list(scored[0]) == critic.pieces.passages(data.train.source_tokens(0), [data.train.gold(0)])

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from kpgan_jax.data.batches import pad_sources, tile_targets
-from kpgan_jax.generation import rollouts
-from kpgan_jax.training.policy_gradient import reinforce
+from kpgan_jax.pipeline.generation import rollouts
+from kpgan_jax.rl.policy_gradient import reinforce
 
 
 def estimate(log_probs, params, sampled, greedy, mask, other=None):

@@ -9,12 +9,12 @@ from numpy.testing import assert_allclose
 from kpgan_jax.data.batches import Sources, tile_targets
 from kpgan_jax.data.corpus import EOS_ID, PEOS_ID, SEP_ID, UNK_ID, encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.decoding.ranking import Candidate
-from kpgan_jax.decoding.steps import Lists
-from kpgan_jax.training.f1_critic import F1Critic, adaptive_f1
+from kpgan_jax.decoding.steps import Rollouts
+from kpgan_jax.pipeline.candidates import Candidate
+from kpgan_jax.rewards.adaptive_f1 import F1Critic, adaptive_f1
+from kpgan_jax.rewards.bert_phrases import target_log_probs
+from kpgan_jax.rewards.hierarchical import phrase_returns, prefix_separation
 from kpgan_jax.training.g_steps import join_samples
-from kpgan_jax.training.hierarchical_critic import phrase_returns, prefix_separation
-from kpgan_jax.training.phrase_critic import target_log_probs
 from kpgan_jax.training.phrase_dropout import hide_phrases
 
 CORPUS = encode_documents([Document(0, None, "a b c", ("a", "b", "x"))], max_phrase_tokens=6)
@@ -23,7 +23,7 @@ CORPUS = encode_documents([Document(0, None, "a b c", ("a", "b", "x"))], max_phr
 def lists_of(*texts, steps=8):
     known = {word: index for index, word in enumerate(CORPUS.words)} | {";": SEP_ID, "|": PEOS_ID, ".": EOS_ID}
     ids = np.array([[[known[word] for word in text.split()] + [0] * (steps - len(text.split())) for text in texts]])
-    return Lists(ids, ids, 0.0 * ids, np.array([[len(text.split()) for text in texts]]))
+    return Rollouts(ids, ids, 0.0 * ids, np.array([[len(text.split()) for text in texts]]))
 
 
 @pytest.mark.parametrize(

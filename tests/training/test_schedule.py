@@ -7,15 +7,15 @@ import numpy as np
 import optax
 import pytest
 
-from kpgan_jax import devices
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
+from kpgan_jax.data.schedule import Schedule
+from kpgan_jax.runtime import devices
 from kpgan_jax.storage.checkpoints import Checkpoint
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.phase import Phase, run_phase
 from kpgan_jax.training.progress import resume
-from kpgan_jax.training.schedule import Schedule
 
 CPU, GPU = 1, 8  # their coarseness
 CORPUS = encode_documents([Document(0, None, "word " * (1 + row % 97), ("word",)) for row in range(1000)], (), 6)

@@ -1,1 +1,0 @@
-"""One module per file format. Each yields records of fields, with the words that name their place."""

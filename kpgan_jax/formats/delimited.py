@@ -1,0 +1,139 @@
+"""CSV, and its kin with tabs, semicolons or bars. Every cell stays the text that it shows."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from kpgan_jax.config.sections import Columns
+from kpgan_jax.formats import quoting, tables
+from kpgan_jax.formats.fields import MOST_CHARACTERS, Records, Unreadable
+from kpgan_jax.formats.streams import Line, cut_lines
+
+DELIMITERS = ",\t;|"
+_MISQUOTED = Unreadable(f"a quote is unclosed or misplaced, or a cell is over {MOST_CHARACTERS:,} characters")
+_MOST_LINES_MENDED = 50
+_NAME = re.compile(r"(?!\s)(\S+\s*){1,4}")
+
+
+class Header(NamedTuple):
+    """A line as a header. The greater of two is the likelier."""
+
+    rank: int
+    width: int
+    delimiter: str
+
+
+def _loose_cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:20_000].strip("\r\n")], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def as_header(line: str, columns: Columns) -> Header:
+    """Under the separator that makes the line most like a header."""
+    rows = {delimiter: _loose_cells(line, delimiter) for delimiter in DELIMITERS}
+    headers = [Header(tables.header_rank(cells, columns), len(cells), mark) for mark, cells in rows.items()]
+    return max(headers, key=lambda header: (header.rank, header.width))
+
+
+def looks_like_table(lines: Sequence[str], columns: Columns) -> bool:
+    """Whether these lines have equally many cells, and those of the first are names, though few of them are known."""
+    header = as_header(lines[0], columns)
+    if header.rank and (columns.title_column or columns.abstract_column):
+        return True
+    names = lines[0][:20_000].strip("\r\n").split(header.delimiter)
+    fewest = 2 if header.rank or header.delimiter == "\t" else 3
+    has_names = bool(names[0].strip() or header.width > 2) and all(_NAME.fullmatch(name) for name in names[1:])
+    widths = {len(_loose_cells(line, header.delimiter)) for line in lines[1:]}
+    return has_names and header.width >= fewest and widths == {header.width}
+
+
+class _Lines(Iterator[str]):
+    """Feeds the CSV parser, and takes back the lines of a row that it misread."""
+
+    def __init__(self, lines: Iterable[Line]) -> None:
+        self._lines = iter(lines)
+        self._returned: deque[Line] = deque()
+        self.taken: list[Line] = []
+
+    def __next__(self) -> str:
+        line, origin = self._returned.popleft() if self._returned else next(self._lines)
+        if "\r" in line:
+            line = line.rstrip("\r\n") + "\n"
+        self.taken.append((line, origin))
+        return line
+
+    def keep(self, count: int) -> None:
+        """Returns all but the first `count` of the taken lines, to be read again."""
+        self._returned.extendleft(reversed(self.taken[count:]))
+        del self.taken[count:]
+
+
+def _mend(lines: _Lines, header: Header) -> list[str] | Unreadable:
+    """Reads the row again, with quotes that break the rules as text. It takes no line that is a row by itself."""
+    lines.keep(1)
+    text = lines.taken[0][0]
+    if len(text) > MOST_CHARACTERS:
+        return _MISQUOTED
+    if cells := quoting.split_misquoted(text, header.delimiter, header.width):
+        return cells
+    last_of_row = 1
+    while len(lines.taken) < _MOST_LINES_MENDED and (line := next(lines, None)) is not None:
+        if len(line) > MOST_CHARACTERS or quoting.is_row(line, header.delimiter, header.width):
+            break
+        text += line
+        if '"' in line:
+            last_of_row = len(lines.taken)
+            if cells := quoting.split_misquoted(text, header.delimiter, header.width):
+                return cells
+    lines.keep(last_of_row)
+    return _MISQUOTED
+
+
+def _rows(source: Iterable[Line], header: Header, columns: Columns) -> Iterator[tables.Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
+    lines, delimiter = _Lines(source), header.delimiter
+    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    while True:
+        lines.taken.clear()
+        cells: list[str] | Unreadable | None
+        try:
+            cells = next(reader, None)
+        except csv.Error:
+            cells = _mend(lines, header)
+        else:
+            if cells is None:
+                return
+            texts = [line for line, _ in lines.taken]
+            if not reader.dialect.skipinitialspace and quoting.has_space_before_quote(cells, texts[0], delimiter):
+                reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+                lines.keep(0)
+                continue
+            if len(texts[-1]) > MOST_CHARACTERS or quoting.has_swallowed(cells, texts, delimiter, header.width):
+                cells = _mend(lines, header)
+            elif len(cells) != header.width and tables.header_rank(cells, columns) > 1:
+                header = header._replace(width=len(cells))  # of another file, which was joined to this one
+        yield cells, lines.taken[0][1]
+
+
+def read_delimited(lines: Iterable[Line], name: str, columns: Columns) -> Records:
+    """The separator is the one under which an early line looks most like a header."""
+    lines, head, headers = cut_lines(lines), list[Line](), list[Header]()
+    for line in lines:
+        head.append(line)
+        if line[0].strip(DELIMITERS + " \r\n"):
+            headers.append(as_header(line[0], columns))
+            if tables.is_search_over([header.rank for header in headers]):
+                break
+    if not headers:
+        return iter(())
+    header = max(headers, key=lambda header: (header.rank, header.width))
+    if not header.rank:
+        header = next((header for header in headers if header.width > 1), header)
+    if header.width == 1 and ".tsv" in name.lower():
+        header = header._replace(delimiter="\t")
+    if head[0][0].startswith("PT\t"):  # Web of Science, which never quotes
+        rows = ((line.rstrip("\r\n").split("\t"), origin) for line, origin in chain(head, lines))
+        return tables.table_records(rows, columns)
+    return tables.table_records(_rows(chain(head, lines), header, columns), columns)

@@ -1,0 +1,1 @@
+"""Which files a DATA argument names: paths, globs, folders of splits and Hub data sets. Imports no JAX."""

@@ -1,0 +1,119 @@
+"""Finds a model's phrases in a document, and spells them as the document does."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from kpgan_jax.data.documents import Document, Layout
+from kpgan_jax.data.results import Keyphrase
+from kpgan_jax.text.boundaries import is_unbroken
+from kpgan_jax.text.phrases import Phrase, StemmedSource
+from kpgan_jax.text.stopwords import STOPWORDS
+from kpgan_jax.text.tokens import DIGIT, Span
+
+_MARKS = re.compile(r"\d+|[+#*]")
+_ACRONYM = re.compile(r"([A-Z]{2,4})s?")
+_SURROUNDINGS = 12  # characters on each side, which show whether a whole heading is in capitals
+
+
+class _Occurrence(NamedTuple):
+    tokens: Phrase
+    span: Span  # in the clean text
+    spelling: str
+    acronym: str  # less a plural's s; empty if it is none
+
+
+def _has_words(tokens: Iterable[str]) -> bool:
+    return any(character.isalnum() for token in tokens for character in token)
+
+
+def _singular(tokens: Phrase) -> Phrase:
+    """Among words with one stem, the same for `study` and `studies`, but not for `optimal` and `optimization`."""
+    return tuple(token.rstrip("seyi") for token in tokens)
+
+
+def _word_form(occurrence: _Occurrence) -> Hashable:
+    """The same for a singular and its plural, but not for AIDS and `aid`, or SARS and SAR."""
+    return occurrence.acronym or _singular(occurrence.tokens)
+
+
+def _term(occurrence: _Occurrence) -> Hashable:
+    """Also tells terms with the same tokens apart: GPT-2 from GPT-4, and C from C++."""
+    return _word_form(occurrence), tuple(_MARKS.findall(unicodedata.normalize("NFKC", occurrence.spelling)))
+
+
+def _commonest(
+    occurrences: list[_Occurrence], key: Callable[[_Occurrence], Hashable], phrase: Phrase
+) -> list[_Occurrence]:
+    """The largest group with one key. Of equals, one in the phrase's very words, in lower case, and then the first."""
+    groups = defaultdict[Hashable, list[_Occurrence]](list)
+    for occurrence in occurrences:
+        groups[key(occurrence)].append(occurrence)
+    return max(groups.values(), key=lambda group: (len(group), group[0].tokens == phrase, group[0].spelling.islower()))
+
+
+def _one_term(occurrences: list[_Occurrence], phrase: Phrase) -> list[_Occurrence]:
+    """Of all that has the phrase's stems, the occurrences of the term that is meant."""
+    nearest = (
+        [item for item in occurrences if item.tokens == phrase]
+        or [item for item in occurrences if _singular(item.tokens) == _singular(phrase)]
+        or occurrences
+    )
+    if phrase[0] in STOPWORDS or len(phrase[0]) == 2:  # WHO and US, however often "who" and "us" occur
+        nearest = [item for item in nearest if item.acronym] or nearest
+    forms = set(map(_word_form, nearest))
+    return _commonest([item for item in occurrences if _word_form(item) in forms], _term, phrase)
+
+
+def _usual_spelling(occurrences: list[_Occurrence], phrase: Phrase) -> str:
+    """Letters are voted on before their case, so that a capital after a full stop does not split a vote."""
+    same_letters = _commonest(occurrences, lambda item: item.spelling.lower(), phrase)
+    return _commonest(same_letters, lambda item: item.spelling, phrase)[0].spelling
+
+
+class Speller:
+    """Finds a model's phrases in a document, and spells them as it does."""
+
+    def __init__(self, document: Document) -> None:
+        self._tokens, self._layout = tuple(document.tokens()), Layout(document)
+        self._pretokenised, self._has_words = document.pretokenised, _has_words(self._tokens)
+        self.source = StemmedSource(self._tokens)
+
+    def _unbroken(self, stems: str, length: int) -> Iterator[tuple[int, Span]]:
+        """The first token and the span of each occurrence that crosses no boundary."""
+        for first in self.source.occurrences(stems):
+            span = self._layout.span(first)[0], self._layout.span(first + length - 1)[1]
+            if is_unbroken(self._layout.text, span):
+                yield first, span
+
+    def _occurrence(self, tokens: Phrase, span: Span) -> _Occurrence:
+        text, (start, end) = self._layout.text, span
+        acronym = _ACRONYM.fullmatch(text, start, end)
+        if acronym and text[max(start - _SURROUNDINGS, 0) : end + _SURROUNDINGS].isupper():
+            acronym = None
+        return _Occurrence(tokens, span, " ".join(text[start:end].split()), acronym[1] if acronym else "")
+
+    def can_spell(self, phrase: Phrase, stems: str) -> bool:
+        """Whether a phrase has words and can be written out. One that occurs only across boundaries is no phrase."""
+        if not self._has_words or not _has_words(phrase):
+            return False
+        if stems in self.source:
+            return (len(phrase) == 1 and phrase[0].isalnum()) or any(self._unbroken(stems, len(phrase)))
+        # An absent phrase has no number to stand for <digit>, but pretokenised text spells numbers that way.
+        text = " ".join(phrase)
+        return (self._pretokenised or DIGIT not in phrase) and is_unbroken(text, (0, len(text)))
+
+    def keyphrase(self, phrase: Phrase, stems: str, score: float) -> Keyphrase:
+        """The result for a phrase that `can_spell` accepts."""
+        occurrences = [
+            self._occurrence(self._tokens[first : first + len(phrase)], span)
+            for first, span in self._unbroken(stems, len(phrase))
+        ]
+        if not occurrences:
+            return Keyphrase(" ".join(phrase), round(score, 4), False, [])
+        if len(occurrences) > 1:
+            occurrences = _one_term(occurrences, phrase)
+        spans = list(dict.fromkeys(self._layout.origin(item.span) for item in occurrences))  # a formula has one span
+        return Keyphrase(_usual_spelling(occurrences, phrase), round(score, 4), True, spans)

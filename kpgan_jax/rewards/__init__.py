@@ -1,0 +1,1 @@
+"""What the policy gradient maximises: one file for each reward."""

@@ -1,0 +1,1 @@
+"""Devices, process-wide settings, downloads and files that appear whole."""

@@ -1,0 +1,37 @@
+"""Process-wide settings that make XLA fast. They must precede JAX's start, and the user's own win."""
+
+import ctypes
+import os
+import platform
+from functools import cache
+
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8
+_XLA_FLAGS = (
+    "--xla_cpu_prefer_vector_width=512 --xla_cpu_enable_concurrency_optimized_scheduler=false "
+    # Tuning each product for a GPU takes minutes, which is longer than most runs train.
+    "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false"
+)
+
+
+def set_xla_flags() -> None:
+    """Chooses XLA's options, unless `XLA_FLAGS` is set."""
+    os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """XLA allocates its buffers anew at each step. With glibc's defaults, page faults take a third of the time.
+
+    The process then holds on to its peak memory, so this is only for training and for the binaries.
+    """
+    if platform.libc_ver()[0] != "glibc" or any(name.startswith("MALLOC_") for name in os.environ):
+        return
+    libc = ctypes.CDLL(None)
+    for option, value in ((_TRIM_THRESHOLD, -1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
+        libc.mallopt(option, value)
+
+
+def tune_process() -> None:
+    """Both of the above, for a process whose whole job is ours."""
+    set_xla_flags()
+    keep_freed_memory()
