@@ -7,7 +7,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from experiments.outcomes import Outcome, sets_of
-from kpgan_jax.storage.details import CRITERION
+from kpgan_jax.storage.iterations import CRITERION
 
 _COUNTS = ("hits", "predicted", "gold")
 

@@ -10,7 +10,7 @@ from kpgan_jax.config import Config
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Prediction
-from kpgan_jax.errors import KpganError, require_at_least, require_choice
+from kpgan_jax.errors import KpganError, UsageError, require_at_least, require_choice
 from kpgan_jax.evaluation.alignment import GoldSet
 from kpgan_jax.evaluation.predictions import read_predictions
 from kpgan_jax.evaluation.protocols import PROTOCOLS
@@ -49,6 +49,8 @@ def recipe(name: str | None = None, **overrides: Any) -> Config:
     `train`, `valid`, `test` and `unlabelled` take a path, or records in memory as `Model.predict` does.
     """
     require_keywords("recipe", overrides, Config.names())
+    if not isinstance(name, str | None):
+        raise UsageError(f"name must be str or None; got {name!r}")
     origin = Config(init_from=overrides.get("init_from")).init_from
     if name is None and origin:
         set_xla_flags()
