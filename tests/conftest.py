@@ -124,3 +124,4 @@ def package_logger():
     logger = logging.getLogger("kpgan_jax")
     yield
     logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)

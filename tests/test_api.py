@@ -55,7 +55,7 @@ def test_each_iteration_stores_its_own_generator(toy_settings, tmp_path):
 
 def test_the_mle_model_stays_best_unless_beaten(trained):
     workdir = Workdir(trained[0])
-    assert workdir.iteration(0).details["valid_present_f1@m"] == 1 and workdir.best_iteration() == 0
+    assert workdir.iteration(0).record.served.metrics["valid_present_f1@m"] == 1 and workdir.best_iteration() == 0
 
 
 def test_a_run_resumes_from_an_iteration_to_the_same_bits(trained, copy, toy_settings):
@@ -124,7 +124,6 @@ def test_an_untrained_model_gives_no_control_tokens(tmp_path, toy_settings):
         ({"precision": "half"}, "one of auto, float32, bfloat16"),
         ({"seed": "1"}, "seed must be int"),
         ({"mle_epochs": float("nan")}, "finite"),
-        ({"lone_phrases": False, "decoding": "consensus"}, "needs g_epochs=0"),
         ({"coverage": True}, "lone_phrases excludes"),
         ({"epochs": 1}, "recipe has no keyword epochs"),
     ],

@@ -128,8 +128,8 @@ def test_damaged_weights_and_a_newer_format_are_refused(tmp_path):
         file.write(b"damage")
     with pytest.raises(kpgan_jax.KpganError, match="generator.safetensors: missing, or not the weights"):
         kpgan_jax.load(folder)
-    (folder / "model.json").write_text('{"format": 2}')
-    with pytest.raises(kpgan_jax.KpganError, match="format 2 is newer"):
+    (folder / "model.json").write_text('{"format": 3}')
+    with pytest.raises(kpgan_jax.KpganError, match="format 3 is newer"):
         kpgan_jax.load(folder)
 
 

@@ -7,8 +7,10 @@ from scipy.special import expit
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.features.neighbours import Neighbours, remember
-from kpgan_jax.pipeline.calibration import PRIOR, best_length, choose, fit_weights, gather_evidence, rerank, with_votes
+from kpgan_jax.pipeline.calibration import PRIOR, fit_weights, gather_evidence, rerank
 from kpgan_jax.pipeline.candidates import Candidate, merge_windows
+from kpgan_jax.pipeline.selection import best_length, by_expected_f1
+from kpgan_jax.pipeline.voting import with_votes
 from kpgan_jax.text.phrases import StemmedSource
 from kpgan_jax.text.stems import stem_phrase
 
@@ -31,7 +33,7 @@ def test_the_fit_recovers_known_weights_and_falls_back_on_the_prior():
 
 def test_reranking_orders_by_joint_probability():
     first, second = candidates(x=0.5, y=0.25)
-    evidence = gather_evidence(corpus_of(("x y", ())), [[first, second._replace(opinion=np.log(9))]])
+    evidence = gather_evidence(corpus_of(("x y", ())), [[first, second._replace(logit=np.log(9))]])
     (ranked,) = rerank(evidence, {"share": 1, "present_discriminator": 1})
     assert [(item.stems, item.score) for item in ranked] == [("y", pytest.approx(0.75)), ("x", 0.5)]
 
@@ -41,7 +43,7 @@ def test_the_length_follows_the_document():
     assert best_length([0.2, 0.2, 0.2, 0.18]) == 4
     assert best_length([]) == 0
     found = candidates(x=0.9, absent=0.85, y=0.8, other=0.5, z=0.1)
-    assert [item.stems for item in choose(found, StemmedSource("x y z".split()))] == ["x", "absent", "y"]
+    assert [item.stems for item in by_expected_f1(found, StemmedSource("x y z".split()))] == ["x", "absent", "y"]
 
 
 @given(st.lists(st.floats(0.001, 1), min_size=1, max_size=20))

@@ -17,7 +17,7 @@ from kpgan_jax.data.documents import Document
 from kpgan_jax.data.windows import in_windows
 from kpgan_jax.features.frozen_bert import FrozenBert
 from kpgan_jax.pipeline.candidates import Candidate
-from kpgan_jax.pipeline.rescoring import PhraseJudge
+from kpgan_jax.pipeline.rescoring import Rescorer
 from kpgan_jax.preparation.corpora import prepare
 from kpgan_jax.text.capitals import SourceCase
 
@@ -104,18 +104,18 @@ def test_real_and_generated_lists_get_the_same_capitals(kept):
 
 def test_the_phrase_discriminator_finds_a_phrase_among_cased_pieces(kept):
     bert = load_bert(kept)
-    judge = PhraseJudge(kpgan_jax.recipe(d_lists_phrases=True), bert)
-    inputs = judge.pad([judge.hear(corpus_of("We study Tabu search"), 0, [Candidate(("tabu",), "tabu", 1)])], 1)
+    rescorer = Rescorer(kpgan_jax.recipe(d_lists_phrases=True), bert, "float32")
+    passage = rescorer.passage(corpus_of("We study Tabu search"), 0, [Candidate(("tabu",), "tabu", 1)])
+    inputs = rescorer.pad([passage], 1)
     pieces = np.array([bert.tokeniser.id_to_token(piece) for piece in inputs.bert.ids[0]])
     assert [list(pieces[group]) for group in inputs.groups[0, 0]] == [["Tabu"], ["Tabu"]]
 
 
 def test_only_a_marked_copy_has_features_that_depend_on_case(kept, cased_bert):
-    config = kpgan_jax.recipe(precision="float32")
     shutil.copytree(cased_bert, earlier := kept.with_name("earlier"))
     (earlier / "tokenizer_config.json").write_text('{"do_lower_case": false}')
     for folder, differs in ((kept, True), (earlier, False)):
-        frozen = FrozenBert(folder, config)
+        frozen = FrozenBert(folder, 1, "float32")
         upper, lower = (frozen.features(corpus_of(text), cached=True).values for text in ("We study", "we study"))
         assert np.array_equal(upper, lower) != differs
 
@@ -123,7 +123,7 @@ def test_only_a_marked_copy_has_features_that_depend_on_case(kept, cased_bert):
 def test_prepared_data_has_its_capitals_when_it_comes_from_the_cache(toy_settings):
     prepare(kpgan_jax.recipe("catseq", train=toy_settings["train"], remove_duplicates=False))
     for _ in range(2):
-        data = prepare(kpgan_jax.recipe("lancioni", **toy_settings))
+        data = prepare(kpgan_jax.recipe("lancioni", **toy_settings), for_bert_reward=True)
         assert data.train.source_tokens(0, cased=True)[0] == data.valid.source_tokens(0, cased=True)[0] == "On"
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from kpgan_jax import recipe
 from kpgan_jax.bert.loading import load_bert
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
@@ -11,7 +10,7 @@ from kpgan_jax.features.frozen_bert import FrozenBert
 
 @pytest.fixture(scope="module")
 def frozen(tiny_bert):
-    return FrozenBert(tiny_bert, recipe(precision="float32"))
+    return FrozenBert(tiny_bert, 1, "float32")
 
 
 def corpus_of(*texts):

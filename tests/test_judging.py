@@ -5,7 +5,7 @@ from kpgan_jax.bert.loading import load_bert
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.pipeline.candidates import Candidate
-from kpgan_jax.pipeline.rescoring import PhraseJudge
+from kpgan_jax.pipeline.rescoring import Rescorer
 from kpgan_jax.text.stems import stem_phrase
 
 SOURCE = encode_documents([Document(0, None, "we ab tabu search and ab")])
@@ -14,13 +14,13 @@ CANDIDATES = [Candidate(tuple(text.split()), stem_phrase(text.split()), 0.1) for
 
 def groups_by_rank(bert_folder, **settings):
     bert = load_bert(bert_folder)
-    judge = PhraseJudge(recipe(**settings), bert)
-    hearing = judge.hear(SOURCE, 0, CANDIDATES)
-    inputs = judge.pad([hearing], 1)
-    assert not inputs.groups[0, len(hearing.ranks) :].any()
+    rescorer = Rescorer(recipe(**settings), bert, "float32")
+    passage = rescorer.passage(SOURCE, 0, CANDIDATES)
+    inputs = rescorer.pad([passage], 1)
+    assert not inputs.groups[0, len(passage.ranks) :].any()
     pieces = np.array([bert.tokeniser.id_to_token(piece) for piece in inputs.bert.ids[0]])
     return {
-        rank: [" ".join(pieces[group]) for group in inputs.groups[0, slot]] for slot, rank in enumerate(hearing.ranks)
+        rank: [" ".join(pieces[group]) for group in inputs.groups[0, slot]] for slot, rank in enumerate(passage.ranks)
     }
 
 
@@ -36,7 +36,7 @@ def test_a_listed_phrase_is_read_from_its_own_pieces_and_its_occurrences(tiny_be
     assert groups_by_rank(tiny_bert, d_lists_phrases=True) == expected
 
 
-def test_a_phrase_beyond_what_bert_reads_is_not_judged(tiny_bert):
-    judge = PhraseJudge(recipe(bert_max_tokens=8), load_bert(tiny_bert))
+def test_a_phrase_beyond_what_bert_reads_is_not_rescored(tiny_bert):
+    rescorer = Rescorer(recipe(bert_max_tokens=8), load_bert(tiny_bert), "float32")
     corpus = encode_documents([Document(0, None, "we study tabu search and on ab")])
-    assert judge.hear(corpus, 0, CANDIDATES).ranks == [0]
+    assert rescorer.passage(corpus, 0, CANDIDATES).ranks == [0]

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import kpgan_jax
+from kpgan_jax.bert.loading import load_bert
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.recipes import RECIPES
-from kpgan_jax.rewards import bert_phrases as phrase_critic
+from kpgan_jax.rewards import bert_phrases
 from kpgan_jax.storage.workdir import Workdir
 
 PAPER = {"title": "On Tabu Search", "abstract": "We study cache-design."}
@@ -70,7 +71,7 @@ def test_the_default_recipe_learns_and_its_workdir_stands_alone(default_run):
 def test_the_pass_before_the_g_steps_resumes_at_its_block(
     default_run, default_settings, tiny_bert, tmp_path, monkeypatch
 ):
-    calls, share_out, blocks = itertools.count(1), phrase_critic.target_log_probs, Corpus.blocks
+    calls, share_out, blocks = itertools.count(1), bert_phrases.target_log_probs, Corpus.blocks
 
     def interrupted_in_the_second_block(*arguments):
         if next(calls) == 13:
@@ -78,7 +79,7 @@ def test_the_pass_before_the_g_steps_resumes_at_its_block(
         return share_out(*arguments)
 
     monkeypatch.setattr(Corpus, "blocks", lambda corpus, size=None: blocks(corpus, 10))
-    monkeypatch.setattr(phrase_critic, "target_log_probs", interrupted_in_the_second_block)
+    monkeypatch.setattr(bert_phrases, "target_log_probs", interrupted_in_the_second_block)
     config = kpgan_jax.recipe(workdir=tmp_path, context_bert=tiny_bert, **default_settings)
     with pytest.raises(KeyboardInterrupt):
         kpgan_jax.api.fit(config)
@@ -89,11 +90,7 @@ def test_the_pass_before_the_g_steps_resumes_at_its_block(
 
 
 def test_frozen_layers_stay_as_pretrained(default_run, tiny_bert):
-    from kpgan_jax.bert.loading import load_bert
-    from kpgan_jax.pipeline.model import _discriminator
-
-    workdir = Workdir(default_run)
-    stored = _discriminator(workdir, workdir.iteration(1))[1]["params"]
+    stored = kpgan_jax.load_discriminator(default_run, 1).params["params"]
     jax.tree.map(np.testing.assert_array_equal, stored["bert"], load_bert(tiny_bert).weights())
     assert np.any(stored["logit"]["bias"])
 

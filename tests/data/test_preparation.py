@@ -12,7 +12,7 @@ from kpgan_jax.data.corpus import Corpus, encode_documents, merge_blocks
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.duplicates import find_duplicates
 from kpgan_jax.data.ragged import Ragged
-from kpgan_jax.preparation import corpora as preparation
+from kpgan_jax.preparation import encoding
 from kpgan_jax.preparation.corpora import prepare
 from kpgan_jax.runtime.files import cache_folder
 
@@ -82,7 +82,7 @@ def test_the_cache_is_used_until_the_file_changes_and_damage_is_harmless(write, 
     config = recipe("catseq", train=write("a", [paper(name) for name in "xyz"]))
     fresh = prepare(config).fingerprint()
     with monkeypatch.context() as patch:
-        patch.setattr(preparation, "read_documents", None)
+        patch.setattr(encoding, "encode_documents", None)
         assert prepare(config).fingerprint() == fresh
     (entry,) = cache_folder("prepared").iterdir()
     entry.write_bytes(entry.read_bytes()[:100])

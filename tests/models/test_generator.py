@@ -8,7 +8,7 @@ import kpgan_jax
 from kpgan_jax.data.batches import Plan, pad_pairs, pad_sources
 from kpgan_jax.data.corpus import BOS_ID, UNK_ID
 from kpgan_jax.features.vocabulary import Vocabulary
-from kpgan_jax.pipeline.generation import build_generator, initial_generator
+from kpgan_jax.pipeline.building import build_generator, initial_generator
 from kpgan_jax.training.mle import mle_loss
 
 ROWS = np.arange(3)
@@ -27,7 +27,7 @@ def all_probabilities(generator, params, corpus):
 
 
 def test_published_sizes_give_the_published_parameter_count():
-    generator = build_generator(kpgan_jax.recipe("catseq"), Vocabulary([""] * 50_002, 50_002))
+    generator, _ = build_generator(kpgan_jax.recipe("catseq"), Vocabulary([""] * 50_002, 50_002))
     shapes = jax.eval_shape(lambda: initial_generator(generator, 0))
     assert sum(leaf.size for leaf in jax.tree.leaves(shapes)) == 21_001_003
 

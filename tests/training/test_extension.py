@@ -91,7 +91,7 @@ def test_the_loops_stop_is_recorded_is_not_trained_again_and_can_be_lifted(run, 
     assert stop["iteration"] == 3 and f"outscore generated ones by only {stop['margin']:.3f}" in stop["reason"]
     caplog.clear()
     with monkeypatch.context() as patch:
-        patch.setattr("kpgan_jax.training.gan.load_bert", None)
+        patch.setattr("kpgan_jax.rewards.bert_lists.load_bert", None)
         run(copy, gan_iterations=3, gan_stop_margin=9.0)
     assert f"gan stopped early, {stop['reason']}; to go on, lower gan_stop_margin" in caplog.text
     lifted = run(copy, gan_iterations=3)

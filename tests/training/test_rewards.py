@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,9 +9,10 @@ from kpgan_jax.data.corpus import EOS_ID, PEOS_ID, SEP_ID, UNK_ID, encode_docume
 from kpgan_jax.data.documents import Document
 from kpgan_jax.decoding.steps import Rollouts
 from kpgan_jax.pipeline.candidates import Candidate
-from kpgan_jax.rewards.adaptive_f1 import F1Critic, adaptive_f1
+from kpgan_jax.rewards.adaptive_f1 import AdaptiveF1Reward, adaptive_f1
 from kpgan_jax.rewards.bert_phrases import target_log_probs
 from kpgan_jax.rewards.hierarchical import phrase_returns, prefix_separation
+from kpgan_jax.rewards.reward import Returns
 from kpgan_jax.training.g_steps import join_samples
 from kpgan_jax.training.phrase_dropout import hide_phrases
 
@@ -50,14 +49,15 @@ def test_rf1_is_recall_and_then_f1_and_repeats_earn_nothing(predicted, gold, rew
     ],
 )
 def test_2rf1_pays_each_block_against_the_greedy_lists(sample, expected):
-    returns = F1Critic(None, None, SimpleNamespace(train=CORPUS)).reward(None, None)([0], lists_of("a | .", sample))
-    assert_allclose((returns[0, 1] - returns[0, 0])[: len(expected)], expected)
+    returns = AdaptiveF1Reward().returns(CORPUS, np.array([0]), lists_of("a | .", sample))
+    assert_allclose((returns.sampled[0, 0] - returns.baseline[0])[: len(expected)], expected)
 
 
 def test_swaminathan_rewards_each_phrase_with_its_delimiter_against_the_greedy_mean():
     written = lists_of("a ; b .", "a b ; ; c .").of_row(0).tokens()
-    returns = phrase_returns(np.array([[0.2, 0.6, 9], [0.9, 0.1, 0.5]]), written, 7)
-    assert_allclose(returns, [[0.4] * 7, [0.9, 0.9, 0.9, 0.1, 0.5, 0.5, 0]])
+    returns = phrase_returns(np.array([[[0.2, 0.6, 9], [0.9, 0.1, 0.5]]]), [written], 7)
+    assert_allclose(returns.sampled, [[[0.9, 0.9, 0.9, 0.1, 0.5, 0.5, 0]]])
+    assert_allclose(returns.baseline, [[0.4]])
 
 
 def test_swaminathan_loss_is_cross_entropy_after_each_phrase():
@@ -68,22 +68,22 @@ def test_swaminathan_loss_is_cross_entropy_after_each_phrase():
     assert metrics == pytest.approx({"loss": loss, "real_score": 0.8, "generated_score": 0.4, "accuracy": 1})
 
 
-def test_the_target_shares_out_the_judged_phrases_probability():
+def test_the_target_shares_out_the_rescored_phrases_probability():
     found = [
-        Candidate(("a",), "a", 0.3, opinion=0),
+        Candidate(("a",), "a", 0.3, logit=0),
         Candidate(("x",), "x", 0.2),
-        Candidate(("b",), "b", 0.1, opinion=0),
+        Candidate(("b",), "b", 0.1, logit=0),
     ]
     target = target_log_probs(found, np.array([0.2, 0.9, 0.6]))
     assert {phrase: np.exp(value) for phrase, value in target.items()} == pytest.approx({("a",): 0.1, ("b",): 0.3})
 
 
-def test_lone_samples_are_joined_with_their_own_returns_less_the_unfinished_and_the_last():
+def test_one2one_samples_are_joined_with_their_own_returns_less_the_unfinished_and_the_last():
     lists = lists_of("c .", "a b .", "a a a", "c .", "b c .", steps=3)
-    returns = np.broadcast_to(np.arange(5.0)[None, :, None], lists.ids.shape)
-    ids, lengths, paired = join_samples(lists, returns + 1, 6, lone=True)
+    returns = Returns.of_scores(np.array([[1.0, 2, 3, 4, 5]]))
+    ids, lengths, earned, baseline = join_samples(lists, returns, 6, only_finished=True)
     assert CORPUS.spell(ids[0]) == ("a", "b", "<eos>", "c", "<eos>", "<pad>") and lengths.tolist() == [5]
-    assert paired[0].tolist() == [[1, 1, 1, 1, 1, 0], [2, 2, 2, 4, 4, 0]]
+    assert baseline.tolist() == [[1, 1, 1, 1, 1, 0]] and earned.tolist() == [[2, 2, 2, 4, 4, 0]]
 
 
 def test_phrase_dropout_hides_whole_occurrences_and_leaves_lone_words_of_them():

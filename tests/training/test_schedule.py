@@ -10,8 +10,9 @@ import pytest
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.schedule import Schedule
-from kpgan_jax.runtime import devices
+from kpgan_jax.recipes import PUBLISHED
 from kpgan_jax.storage.checkpoints import Checkpoint
+from kpgan_jax.storage.iterations import Validation
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.phase import Phase, run_phase
@@ -21,9 +22,8 @@ CPU, GPU = 1, 8  # their coarseness
 CORPUS = encode_documents([Document(0, None, "word " * (1 + row % 97), ("word",)) for row in range(1000)], (), 6)
 
 
-def schedule_on(coarseness, monkeypatch):
-    monkeypatch.setattr(devices, "coarseness", lambda: coarseness)
-    return Schedule("mle", 0, CORPUS, batch_size=10, epochs=2)
+def schedule_on(coarseness):
+    return Schedule("mle", 0, CORPUS, batch_size=10, epochs=2, coarseness=coarseness)
 
 
 def rows_of(schedule, steps):
@@ -42,24 +42,24 @@ def test_each_epoch_has_every_document_once_however_often_the_run_moves(kinds, t
             seen.extend(rows_of(schedule, [number]))
             return state, {"loss": 0}
 
-        phase = Phase("mle", schedule, optax.sgd(0), step, lambda params: {"x": 0}, len, validate_every=99, patience=9)
+        scores = Validation({"x": 0})
+        phase = Phase("mle", schedule, optax.sgd(0), step, lambda params: scores, len, validate_every=99, patience=9)
         with closing(Journal(tmp_path)) as journal, suppress(KeyboardInterrupt):
             run_phase(phase, {"weights": np.zeros(1, np.float32)}, Workdir(tmp_path), journal)
 
     for coarseness, last in zip(kinds, (40, 70, 150, None), strict=True):
-        train_until(last, schedule_on(coarseness, monkeypatch))
+        train_until(last, schedule_on(coarseness))
     assert sorted(seen[:1000]) == sorted(seen[1000:]) == list(range(1000))
 
 
 @pytest.mark.parametrize(("hardware", "before", "after"), [("2 cores, x86_64", CPU, GPU), ("1 x H100", GPU, CPU)])
-def test_a_run_of_format_2_ends_its_epoch_as_its_recorded_hardware_began_it(
-    hardware, before, after, tmp_path, monkeypatch
-):
+def test_a_run_of_format_2_ends_its_epoch_as_its_recorded_hardware_began_it(hardware, before, after, tmp_path):
     data = {"fingerprint": None, "documents": {"train": 1000}}
-    (tmp_path / "run.json").write_text(json.dumps({"format": 2, "config": {}, "data": data, "hardware": hardware}))
+    record = {"format": 2, "config": PUBLISHED.settings(), "data": data, "hardware": hardware}
+    (tmp_path / "run.json").write_text(json.dumps(record))
     saved = Checkpoint(tmp_path / "40")
     saved.save({"step": 40, "misses": 0, "finished": False, "best": {}}, {"best": {"weights": np.zeros(1)}})
-    seen, schedule = rows_of(schedule_on(before, monkeypatch), range(40)), schedule_on(after, monkeypatch)
+    seen, schedule = rows_of(schedule_on(before), range(40)), schedule_on(after)
     assert len({*seen, *rows_of(schedule, range(40, 100))}) < 900
     resume(saved, "mle", schedule, Workdir(tmp_path))
     assert sorted(seen + rows_of(schedule, range(40, 100))) == list(range(1000))

@@ -8,7 +8,8 @@ from experiments.planning import parse_run
 from kpgan_jax import KpganError, recipe
 from kpgan_jax.api import fit
 from kpgan_jax.recipes import RECIPES
-from kpgan_jax.training.setting_checks import check_settings
+from kpgan_jax.rewards.choice import choose_reward
+from kpgan_jax.training.setting_checks import check_settings, require_supported
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 STUDY_LINES = [
@@ -24,6 +25,12 @@ GAN_STAGES_ALONE = [
 ]
 
 
+def check(config, **others):
+    config, reward = choose_reward(config, None)
+    require_supported(config, reward)
+    check_settings(config, reward, **others)
+
+
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [
@@ -34,6 +41,7 @@ GAN_STAGES_ALONE = [
         ("catseq-2rf1", {"g_epochs": 0}, "g_epochs must be above 0"),
         ("catseq", {"test": "x", "remove_duplicates": False}, "test would be ignored without remove_duplicates"),
         ("lancioni", {"d_frozen_layers": 6}, "d_frozen_layers would be ignored without discriminator=phrase"),
+        ("default", {"lone_phrases": False, "decoding": "consensus"}, "needs g_epochs=0"),
         ("catseq", {"discriminator": "2rf1"}, "discriminator would be ignored without gan_iterations above 0"),
         ("catseq", {"context_bert": "x"}, "context_bert would be ignored without context_layers above 0"),
         ("catseq", {"neighbour_terms": 8}, "neighbour_terms would be ignored without lone_phrases"),
@@ -55,17 +63,17 @@ def test_every_recipe_and_every_run_of_the_studies_is_accepted_in_silence(line, 
     origin = recipe("catseq", separate_absent=True, vocabulary_size=20_002) if "after" in settings else None
     name, init_from = settings.pop("recipe"), settings.pop("after", None)
     settings = {key: value for key, value in settings.items() if key not in ("seeds", "scored")}
-    check_settings(recipe(name, init_from=init_from, test="x", **settings), origin=origin)
+    check(recipe(name, init_from=init_from, test="x", **settings), origin=origin)
     assert not caplog.text
 
 
 def test_turning_a_stage_off_leaves_its_settings_standing_with_a_warning(caplog):
-    check_settings(recipe("lancioni", d_epochs=1, gan_iterations=0))
+    check(recipe("lancioni", d_epochs=1, gan_iterations=0))
     assert "not used without gan_iterations above 0: d_epochs" in caplog.text
 
 
 def test_an_idle_setting_passes_in_the_run_that_began_with_it_but_not_in_one_that_starts_from_that():
     config = recipe("catseq", test="x", remove_duplicates=False)
-    check_settings(config, resumed=config)
+    check(config, resumed=config)
     with pytest.raises(KpganError, match="test would be ignored"):
-        check_settings(config, origin=config)
+        check(config, origin=config)
