@@ -1,3 +1,4 @@
+import json
 import logging
 from contextlib import closing
 from dataclasses import replace
@@ -13,10 +14,11 @@ from kpgan_jax.decoding.steps import Rollouts
 from kpgan_jax.pipeline.building import build_generator, initial_generator
 from kpgan_jax.pipeline.stages import Pipeline
 from kpgan_jax.preparation.corpora import prepare
+from kpgan_jax.recipes import PUBLISHED
 from kpgan_jax.rewards.bert_lists import BertListReward, separation
 from kpgan_jax.rewards.reward import BertFolders, Returns, RewardContext
 from kpgan_jax.storage.iterations import Validation
-from kpgan_jax.storage.workdir import Workdir
+from kpgan_jax.storage.workdir import FORMAT, Workdir
 from kpgan_jax.training import phase as phase_module
 from kpgan_jax.training.d_steps import d_phase
 from kpgan_jax.training.g_steps import g_phase
@@ -41,6 +43,7 @@ def mle(toy):
 
 def run(phase, params, folder):
     folder.mkdir(exist_ok=True)
+    (folder / "run.json").write_text(json.dumps({"format": FORMAT, "config": PUBLISHED.settings()}))
     with closing(Journal(folder)) as journal:
         return *phase_module.run_phase(phase, params, Workdir(folder), journal), read_journal(folder)
 
@@ -143,7 +146,5 @@ def test_real_and_generated_lists_share_one_form_and_equal_lists_are_scored_once
     returns_of = reward.for_g_steps(context_of(toy), reward.initial_params())
     first, second = returns_of(np.array([0]), lists), returns_of(np.array([0]), lists)
     assert list(scored[0]) == reward.pieces.passages(data.train.source_tokens(0), [data.train.gold(0)])
-    assert (
-        scored[1] == {}
-        and first.sampled.item() == first.baseline.item() == second.sampled.item() == second.baseline.item()
-    )
+    assert scored[1] == {}
+    assert first.sampled.item() == first.baseline.item() == second.sampled.item() == second.baseline.item()

@@ -13,7 +13,7 @@ from kpgan_jax.data.schedule import Schedule
 from kpgan_jax.recipes import PUBLISHED
 from kpgan_jax.storage.checkpoints import Checkpoint
 from kpgan_jax.storage.iterations import Validation
-from kpgan_jax.storage.workdir import Workdir
+from kpgan_jax.storage.workdir import FORMAT, Workdir
 from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.phase import Phase, run_phase
 from kpgan_jax.training.progress import resume
@@ -32,6 +32,7 @@ def rows_of(schedule, steps):
 
 @pytest.mark.parametrize("kinds", [(CPU, GPU, CPU, GPU), (GPU, CPU, CPU, GPU)])
 def test_each_epoch_has_every_document_once_however_often_the_run_moves(kinds, tmp_path, monkeypatch):
+    (tmp_path / "run.json").write_text(json.dumps({"format": FORMAT, "config": PUBLISHED.settings()}))
     seen = []
 
     def train_until(last, schedule):
