@@ -20,7 +20,7 @@ from experiments.data.layout import content_sha256
 from experiments.data.manifest import STUDY_MANIFEST, read_manifest
 from kpgan_jax.preparation.corpora import prepare
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 FIRST_BIB = r"""@inproceedings{10.1/b,
 author = {Nobody},
 title = {Erd\H{o}s--R\'{e}nyi {Graphs} },

@@ -12,7 +12,7 @@ import pytest
 from experiments import clock
 from experiments.comparison import compare
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def run(module, *flags):
