@@ -1,18 +1,16 @@
 """Beam search over whole lists."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
 from kpgan_jax.data.corpus import BOS_ID, EOS_ID
-from kpgan_jax.decoding.steps import Rollouts, Step
+from kpgan_jax.decoding.steps import Rollouts, State, Step
 
-Loop = tuple[Array, Any, Array, Array, Array, Rollouts]
+Loop = tuple[Array, State, Array, Array, Array, Rollouts]
 
 
-def beam_search(step: Step, state: Any, is_real: Bool[Array, " rows"], size: int, steps: int) -> Rollouts:
+def beam_search(step: Step, state: State, is_real: Bool[Array, " rows"], size: int, steps: int) -> Rollouts:
     """Keeps the `size` likeliest lists at each step, and returns them by mean log-probability per token.
 
     Where fewer lists are possible, the rest have length zero.

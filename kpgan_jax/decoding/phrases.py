@@ -1,19 +1,22 @@
 """One2One's beam search, which gives the probability of each likely phrase in a few steps."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from kpgan_jax.data.corpus import EOS_ID
-from kpgan_jax.decoding.steps import Distribution, Rollouts, Step
+from kpgan_jax.decoding.steps import Distribution, Rollouts, State, Step
+from kpgan_jax.runtime.arrays import AnyArray
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 
 class Phrases(NamedTuple):
-    ids: Any  # [rows, phrases, words], padded with zeros
-    log_probs: Any  # [rows, phrases]; minus infinity where there is no phrase
+    """Each document's phrases, as ids."""
+
+    ids: AnyArray  # [rows, phrases, words], padded with zeros
+    log_probs: AnyArray  # [rows, phrases]; minus infinity where there is no phrase
 
     @classmethod
     def of_rollouts(cls, lists: Rollouts) -> "Phrases":
@@ -23,7 +26,9 @@ class Phrases(NamedTuple):
         return cls(ids, jnp.where((lists.ids == EOS_ID).any(-1) & ~repeats, lists.log_probs.sum(-1), -jnp.inf))
 
 
-def _grow(prefixes: Phrases, state: Any, following: Distribution, length: Any, branches: int, size: int) -> Any:
+def _grow(
+    prefixes: Phrases, state: State, following: Distribution, length: int | Array, branches: int, size: int
+) -> tuple[Phrases, State]:
     rows = jnp.arange(len(prefixes.ids))[:, None]
     log_probs, words = following.best(branches)
     totals = jnp.where(words < len(CONTROL_TOKENS), -jnp.inf, prefixes.log_probs[..., None] + log_probs)
@@ -32,7 +37,7 @@ def _grow(prefixes: Phrases, state: Any, following: Distribution, length: Any, b
     return Phrases(ids.at[..., length].set(words.reshape(len(rows), -1)[rows, places]), totals), state
 
 
-def search_phrases(step: Step, state: Any, size: int, branches: int, words: int, count: int) -> Phrases:
+def search_phrases(step: Step, state: State, size: int, branches: int, words: int, count: int) -> Phrases:
     """The `count` likeliest phrases of up to `words` words, likeliest first. `state` holds one list per row.
 
     It starts from the `size` likeliest first words, tries `branches` next words after each prefix, and keeps the `size`
@@ -42,7 +47,7 @@ def search_phrases(step: Step, state: Any, size: int, branches: int, words: int,
     empty = Phrases(jnp.zeros((rows, 1, words), jnp.int32), jnp.zeros((rows, 1)))
     start = _grow(empty, *step(state, jnp.full((rows, 1), EOS_ID)), 0, size + 1, size)  # one more, for <unk>
 
-    def advance(carried: tuple[Phrases, Any], length: Array) -> tuple[Any, Phrases]:
+    def advance(carried: tuple[Phrases, State], length: Array) -> tuple[tuple[Phrases, State], Phrases]:
         prefixes, state = carried
         state, following = step(state, prefixes.ids[..., length - 1])
         ended = Phrases(prefixes.ids, prefixes.log_probs + following.log_prob(jnp.full((rows, size), EOS_ID)))

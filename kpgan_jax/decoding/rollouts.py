@@ -1,20 +1,18 @@
 """Greedy and sampled lists, side by side in one loop."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from kpgan_jax.data.corpus import EOS_ID
-from kpgan_jax.decoding.steps import Rollouts, Step
+from kpgan_jax.decoding.steps import Rollouts, State, Step
 
-Loop = tuple[Array, Any, Array, Array, Rollouts]
+Loop = tuple[Array, State, Array, Array, Rollouts]
 
 
 def roll_out(
     step: Step,
-    state: Any,
+    state: State,
     is_real: Bool[Array, " rows"],
     opening: int,
     uniforms: Float[Array, "rows steps samples 2"],

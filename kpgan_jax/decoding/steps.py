@@ -15,13 +15,17 @@ from kpgan_jax.text.phrases import Phrase
 class Distribution(Protocol):
     """The next word of several lists per document. Arrays start with the axes [rows, lists]."""
 
-    def log_prob(self, ids: Array) -> Array: ...
+    def log_prob(self, ids: Array) -> Array:
+        """Of one word for each list."""
 
-    def best(self, count: int) -> tuple[Array, Array]: ...
+    def best(self, count: int) -> tuple[Array, Array]:
+        """The log-probabilities and ids of the likeliest words, likeliest first."""
 
-    def sample(self, uniforms: Array) -> Array: ...
+    def sample(self, uniforms: Array) -> Array:
+        """Draws a word for each list, from two uniform numbers."""
 
-    def spell(self, ids: Array) -> Array: ...
+    def spell(self, ids: Array) -> Array:
+        """The words as they are written out, with a source word in the place of `<unk>`."""
 
 
 State = PyTree  # a decoder's, whose leaves start with [rows, lists]
@@ -42,6 +46,7 @@ class Rollouts(NamedTuple):
 
     @classmethod
     def empty(cls, shape: tuple[int, int], steps: int) -> "Rollouts":
+        """With room for so many steps, where `shape` is [rows, lists]."""
         blank = jnp.zeros((*shape, steps), jnp.int32)
         return cls(blank, blank, blank.astype(jnp.float32), blank[..., 0])
 
@@ -52,6 +57,7 @@ class Rollouts(NamedTuple):
         return Rollouts._make([*grown, self.lengths + is_open])
 
     def of_row(self, row: int) -> "Rollouts":
+        """Those of one document, without the first axis."""
         return Rollouts._make(values[row] for values in self)
 
     def tokens(self) -> list[list[int]]:

@@ -44,6 +44,8 @@ def _look_up(counts: Counts, names: Sequence[str]) -> Ints:
 
 @dataclass(frozen=True)
 class Lexicon:
+    """How many training documents hold each stem and keyphrase, and in how many it is a keyphrase or part of one."""
+
     documents: Sequence[int]  # a checksum of each document that was counted, with its keyphrases
     stems: Counts
     phrases: Counts
@@ -57,6 +59,7 @@ class Lexicon:
         return np.isin([_checksum(corpus, row) for row in range(len(corpus))], self.documents)
 
     def uncounted(self, corpus: Corpus) -> Corpus:
+        """The documents that are new to it."""
         return corpus.take(np.flatnonzero(~self.has_counted(corpus)))
 
     def runs(self, text: Stemmed) -> Iterator[tuple[int, Ints, list[str], Ints]]:

@@ -1,11 +1,11 @@
 """A memory of the training documents, whose nearest ones vote for their own keyphrases as a new document's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
@@ -54,6 +54,8 @@ def _profiles(corpus: Corpus, terms: dict[str, int], rarity: np.ndarray, size: i
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
+    """Each training document's weightiest stems by TF-IDF, and its keyphrases."""
+
     terms: Sequence[str]  # stems
     rarity: np.ndarray
     postings: csr_array  # [terms, documents]
@@ -92,7 +94,8 @@ class Neighbours:
         }
 
     @classmethod
-    def of_arrays(cls, stored: Any) -> Self:
+    def of_arrays(cls, stored: Mapping[str, np.ndarray]) -> Self:
+        """From what `arrays` gave."""
         terms, phrases = (stored[name].tobytes().decode().splitlines() for name in ("terms", "phrases"))
         documents, labels = len(stored["label_counts"]), _integers(stored["labels"])
         postings = _rows(stored["weights"], _integers(stored["gaps"]).cumsum(), stored["posting_counts"], documents)
@@ -109,7 +112,7 @@ def _integers(planes: np.ndarray) -> Ints:
     return np.ascontiguousarray(planes.T).view("<i4").ravel()
 
 
-def _rows(values: np.ndarray, columns: Ints, counts: Any, width: int) -> csr_array:
+def _rows(values: np.ndarray, columns: Ints, counts: Ints | list[int], width: int) -> csr_array:
     ends = np.concatenate([[0], np.cumsum(counts)])
     matrix = csr_array((values, columns.astype(np.int32), ends.astype(np.int32)), (len(counts), width))
     matrix.check_format(full_check=True)  # SciPy's products trust their indices

@@ -15,12 +15,15 @@ from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """All that a model keeps of its training documents beside its weights."""
+
     words: Sequence[str]
     outputs: int  # the first so many words can be generated; the others only read and copied
     lexicon: Lexicon | None = None
     neighbours: Neighbours | None = None
 
     def fingerprint(self) -> str:
+        """A digest, which ties weights to their words and counts."""
         return hashlib.sha256(repr((list(self.words), self.outputs, self.lexicon)).encode()).hexdigest()[:16]
 
 
@@ -52,6 +55,7 @@ def build_vocabulary(corpus: Corpus, settings: FeatureSettings, base: Vocabulary
 
 
 def renumber(corpus: Corpus, words: Sequence[str]) -> Corpus:
+    """The same corpus, with these words first and its own further ones after them."""
     ids = {word: index for index, word in enumerate(words)}
     new_ids = np.array([ids.setdefault(word, len(ids)) for word in corpus.words], np.int32)
     return replace(

@@ -13,6 +13,7 @@ _LARGEST_PREACTIVATION = 43  # the most that exp(2x) can take in float32
 
 
 def attend(scores: Array, is_real: Array) -> Array:
+    """The softmax of the scores over the real positions."""
     return nn.softmax(jnp.where(is_real, scores, -1e9))
 
 
@@ -32,6 +33,7 @@ class AdditiveAttention(nn.Module):
     covers: bool = False
 
     def setup(self) -> None:
+        """Makes the layers."""
         self.key_kernel = self.param("key_kernel", uniform(self.hidden**-0.5), (self.hidden, self.hidden))
         self.query = Linear(self.hidden, self.dtype)
         self.vector = self.param("vector", uniform(self.hidden**-0.5), (self.hidden,))
@@ -39,6 +41,7 @@ class AdditiveAttention(nn.Module):
             self.coverage_vector = self.param("coverage_vector", uniform(1.0), (self.hidden,))
 
     def keys(self, values: Float[Array, "*width hidden"], decoding: bool) -> Float[Array, "*width hidden"]:
+        """W_m memory, in the form that `decoding` needs."""
         keys = affine(values, self.key_kernel, jnp.zeros(self.hidden), self.dtype)
         return _exponential(keys) if decoding and not self.covers else keys
 
@@ -55,6 +58,7 @@ class AdditiveAttention(nn.Module):
         coverage: Scores | None = None,
         decoding: bool = False,
     ) -> Scores:
+        """The score of each position for each state."""
         queries = self.query(states)
         if decoding and not self.covers:
             falling = self.vector[None, None, None] / (1 + keys[:, None] * _exponential(queries[:, :, None]))
@@ -85,11 +89,13 @@ class PointerAttention(nn.Module):
     dtype: str
 
     def setup(self) -> None:
+        """Makes the layers."""
         self.key = Linear(self.hidden, self.dtype)
         self.query = Linear(self.hidden, self.dtype)
         self.bonus = Linear(1)
 
     def keys(self, values: Float[Array, "rows width hidden"], decoding: bool) -> Float[Array, "rows width hidden"]:
+        """The memory's projection, scaled."""
         return self.key(values) * 4 / self.hidden**0.5
 
     def __call__(
@@ -99,5 +105,6 @@ class PointerAttention(nn.Module):
         holds_last: Bool[Array, "rows queries width"],
         decoding: bool,
     ) -> Scores:
+        """The score of each position for each state. `holds_last` marks the positions of the word just written."""
         follows = jnp.roll(holds_last, 1, axis=-1).astype(jnp.float32)
         return self.query(states) @ keys.mT + follows * (4 + self.bonus(states))

@@ -22,7 +22,10 @@ def _pick(values: Array, index: Array) -> Array:
 
 
 def mix(gate: Array, generated: Array, attention: Array, source: Array, ids: Array) -> Array:
-    """The log-probability of `ids`, whose probability under the vocabulary's softmax is `generated`."""
+    """The copy mechanism of catSeq (Yuan et al. 2020): log(g P_vocabulary(w) + (1 - g) the attention on w).
+
+    `generated` is the probability of `ids` under the vocabulary's softmax.
+    """
     copied = jnp.where(source[:, None] == ids[..., None], attention, 0).sum(-1)
     return jnp.log(gate * generated + (1 - gate) * copied + EPSILON)
 
@@ -40,12 +43,15 @@ def _draw(masses: Array, uniform: Array) -> Array:
 
 
 class SourceWords(NamedTuple):
+    """A batch's source ids, and the distinct words among them."""
+
     ids: Array  # [rows, width]
     distinct: Array  # the same ids sorted, with padding and repeats as -1
     slots: Array  # each position's index in `distinct`
 
     @classmethod
     def of(cls, ids: Array) -> "SourceWords":
+        """From ids that are padded with zeros."""
         ordered = jnp.sort(ids)
         repeats = jnp.diff(ordered, prepend=PAD_ID) == 0
         return cls(ids, jnp.where(repeats, -1, ordered), jax.vmap(jnp.searchsorted)(ordered, ids))
@@ -77,6 +83,7 @@ class CopyDistribution:
         return jnp.take_along_axis(self.blocks, indices[..., None], axis=-2, mode="clip")
 
     def log_prob(self, ids: Array) -> Array:
+        """Of one word for each list."""
         return mix(self.gate, self._generated(ids[..., None])[..., 0], self.attention, self.source.ids, ids)
 
     def best(self, count: int) -> tuple[Array, Array]:

@@ -36,10 +36,12 @@ class ListDiscriminator(_BertDiscriminator):
 
     @nn.compact
     def __call__(self, inputs: BertInputs, train: bool = False) -> Float[Array, " rows"]:
+        """D(y | x) for each passage: steps 2 to 4 of the discriminator in their section 3.2."""
         return nn.Dense(1, name="regression")(self._means(inputs, inputs.mask[:, None], train)[:, 0])[:, 0]
 
     @nn.nowrap
     def head_shapes(self, hidden: int) -> dict[str, tuple[int, int]]:
+        """The kernels above a BERT of that width."""
         return {"regression": (hidden, 1)}
 
 
@@ -54,10 +56,12 @@ class PhraseDiscriminator(_BertDiscriminator):
 
     @property
     def groups(self) -> int:
+        """How many sets of pieces stand for a phrase."""
         return 2 if self.listed else 4
 
     @nn.compact
     def __call__(self, inputs: PhraseInputs, train: bool = False) -> Float[Array, "rows phrases"]:
+        """The logit that each phrase is a real keyphrase."""
         rows, phrases, _, width = inputs.groups.shape
         groups = inputs.groups.reshape(rows, -1, width).astype(jnp.float32)
         features = self._means(inputs.bert, groups, train).reshape(rows, phrases, -1)
@@ -70,7 +74,8 @@ class PhraseDiscriminator(_BertDiscriminator):
 
     @nn.nowrap
     def head_shapes(self, hidden: int) -> dict[str, tuple[int, int]]:
-        features = self.groups * hidden + (0 if self.listed else 2)
+        """The kernels above a BERT of that width."""
+        features = self.groups * hidden if self.listed else self.groups * hidden + 2  # the count and the place
         return {"hidden": (features, _PHRASE_HEAD_SIZE), "logit": (_PHRASE_HEAD_SIZE, 1)}
 
 

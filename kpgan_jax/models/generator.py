@@ -63,6 +63,7 @@ class Generator(nn.Module):
         return last == self.opening if self.config.paradigm.restarts else None
 
     def setup(self) -> None:
+        """Makes the layers. Those that are never called get no parameters."""
         config, dtype = self.config, self.dtype
         embedded, half, hidden = config.embedding_size, config.encoder_size, 2 * config.encoder_size
         read = embedded + self.lexical_size

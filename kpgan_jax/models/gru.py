@@ -13,11 +13,14 @@ _SATURATING = 1e4
 
 
 class GRU(nn.Module):
+    """One layer in one direction."""
+
     inputs: int
     features: int
     dtype: str
 
     def setup(self) -> None:
+        """Makes the layers."""
         start, gates = uniform(self.features**-0.5), 3 * self.features
         self.input_kernel = self.param("input_kernel", start, (self.inputs, gates))
         self.input_bias = self.param("input_bias", start, (gates,))
@@ -52,11 +55,13 @@ class GRU(nn.Module):
         state: Float[Array, "*rows features"],
         restart: Bool[Array, "*rows"] | None = None,
     ) -> Float[Array, "*rows features"]:
+        """The state after one more input."""
         from_input = self._project(inputs, restart)
         return gru_cell(from_input, affine(state, self.state_kernel, self.state_bias, "float32"), state)
 
 
 def both_ways(forward: GRU, backward: GRU, inputs: Array, mask: Array) -> Float[Array, "time rows features"]:
+    """The forward and the backward states, side by side."""
     return jnp.concatenate([forward(inputs, mask), backward(inputs, mask, reverse=True)], axis=-1)
 
 
@@ -67,11 +72,14 @@ def final_states(states: Float[Array, "time rows features"]) -> Float[Array, "ro
 
 
 class BiGRU(nn.Module):
+    """One layer in both directions."""
+
     inputs: int
     features: int
     dtype: str
 
     @nn.compact
     def __call__(self, inputs: Array, mask: Array) -> Array:
+        """As `both_ways`."""
         forward, backward = (GRU(self.inputs, self.features, self.dtype, name=name) for name in ("forward", "backward"))
         return both_ways(forward, backward, inputs, mask)

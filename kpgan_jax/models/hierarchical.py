@@ -1,6 +1,6 @@
 """Swaminathan et al.'s hierarchical attention discriminator."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -11,23 +11,28 @@ from kpgan_jax.models.attention import attend
 from kpgan_jax.models.gru import GRU, BiGRU, final_states
 from kpgan_jax.models.linear import Linear
 from kpgan_jax.ops.dropout import dropout
+from kpgan_jax.runtime.arrays import AnyArray
 
 _DROPOUT = 0.5
 
 
 class PhraseLists(NamedTuple):
-    sources: Any  # [rows, width]
-    phrases: Any  # [rows, lists, phrases, words]: each with its closing delimiter, padded with zeros
+    """Documents, and some lists of phrases for each."""
+
+    sources: AnyArray  # [rows, width]
+    phrases: AnyArray  # [rows, lists, phrases, words]: each with its closing delimiter, padded with zeros
 
 
 def phrase_contexts(
     phrases: Float[Array, "rows phrases hidden"], states: Float[Array, "rows width hidden"], is_real: Array
 ) -> Float[Array, "rows phrases hidden"]:
-    """c_j = sum_i softmax_i(k_j . h_i) h_i."""
+    """Swaminathan et al.'s context of each phrase: c_j = sum_i softmax_i(k_j . h_i) h_i."""
     return attend(phrases @ states.mT, is_real[:, None]) @ states
 
 
 class HierarchicalDiscriminator(nn.Module):
+    """Two-layer BiGRUs give the document's states h_i and each phrase's vector k_j. A top GRU reads both in turn."""
+
     words: int
     embedding_size: int
     features: int  # of each direction

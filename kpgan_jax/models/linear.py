@@ -21,6 +21,7 @@ class Linear(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: Float[Array, "*rows inputs"]) -> Float[Array, "*rows outputs"]:
+        """`inputs @ kernel + bias`."""
         fan_in = inputs.shape[-1]
         kernel = self.param("kernel", uniform(fan_in**-0.5), (fan_in, self.features))
         bias = self.param("bias", uniform(fan_in**-0.5), (self.features,))

@@ -1,6 +1,6 @@
 """catSeqCorr's review: additive attention of each decoder state s_t over s_0 .. s_(t-1)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -10,21 +10,27 @@ from kpgan_jax.models.attention import AdditiveAttention, attend
 
 
 class History(NamedTuple):
-    states: Any  # [rows, lists, steps, hidden]
-    keys: Any
-    length: Any  # [rows, lists]
+    """The decoder's states so far, with room for the rest."""
+
+    states: Array  # [rows, lists, steps, hidden]
+    keys: Array
+    length: Array  # [rows, lists]
 
 
 class Review(nn.Module):
+    """Gives the output layer a summary of what the decoder has been through."""
+
     hidden: int
     dtype: str
 
     def setup(self) -> None:
+        """Makes the layers."""
         self.attention = AdditiveAttention(self.hidden, self.dtype)
 
     def __call__(
         self, initial: Float[Array, "rows hidden"], states: Float[Array, "rows steps hidden"]
     ) -> Float[Array, "rows steps hidden"]:
+        """The summary at every step of a target."""
         earlier = jnp.concatenate([initial[:, None], states[:, :-1]], axis=1)
         scores = self.attention(states, self.attention.keys(earlier, decoding=False))
         return attend(scores, jnp.tri(states.shape[1], dtype=bool)[None]) @ earlier
@@ -37,10 +43,12 @@ class Review(nn.Module):
         )
 
     def start(self, initial: Float[Array, "rows lists hidden"], steps: int) -> History:
+        """A history of the first state alone."""
         blank = jnp.zeros((*initial.shape[:2], steps + 1, self.hidden))
         return self._with(History(blank, blank, jnp.zeros(initial.shape[:2], jnp.int32)), initial)
 
     def step(self, history: History, states: Float[Array, "rows lists hidden"]) -> tuple[Array, History]:
+        """The summary for one more state, and the history with it."""
         earlier, keys = (values.reshape(-1, *values.shape[2:]) for values in history[:2])
         scores = self.attention(states.reshape(-1, 1, self.hidden), keys, decoding=True)
         is_real = jnp.arange(keys.shape[1])[None, None] < history.length.reshape(-1, 1, 1)

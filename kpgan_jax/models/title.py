@@ -17,17 +17,20 @@ def title_context(
     kernel: Float[Array, "hidden hidden"],
     in_title: Bool[Array, "title rows"],
 ) -> Float[Array, "time rows hidden"]:
-    """t_i = sum_j softmax_j(p_i . W q_j) q_j, and zero for a document with no title."""
+    """Chen et al.'s matching layer: t_i = sum_j softmax_j(p_i . W q_j) q_j, and zero for a document with no title."""
     states, title, is_real = states.swapaxes(0, 1), title.swapaxes(0, 1), in_title.T[:, None]
     return ((attend(states @ (title @ kernel.T).mT, is_real) * is_real) @ title).swapaxes(0, 1)
 
 
 class TitleGuide(nn.Module):
+    """Matches each source state with the title, and encodes the pairs again."""
+
     inputs: int
     features: int
     dtype: str
 
     def setup(self) -> None:
+        """Makes the layers."""
         hidden = 2 * self.features
         self.title_encoder = BiGRU(self.inputs, self.features, self.dtype)
         self.kernel = self.param("kernel", uniform(hidden**-0.5), (hidden, hidden))
@@ -43,4 +46,5 @@ class TitleGuide(nn.Module):
         return jnp.concatenate([states, context], axis=-1)
 
     def merge(self, matched: Array, mask: Array) -> Array:
+        """The title-guided states, from what `match` gave."""
         return self.merging_encoder(matched, mask)

@@ -1,9 +1,8 @@
 """Faster equivalents of the layers inside `FlaxBertModel`, swapped in with Flax's method interception."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
 
 import flax.linen as nn
 import jax
@@ -12,18 +11,19 @@ from jaxtyping import Array
 
 from kpgan_jax.ops.dropout import dropout
 from kpgan_jax.ops.products import affine, batch_matmul
+from kpgan_jax.runtime.arrays import Params, PyTree
 
 
-def _dense(layer: Any, dtype: str, inputs: Array) -> Array:
+def _dense(layer: nn.Module, dtype: str, inputs: Array) -> Array:
     weights = layer.variables["params"]
     return affine(inputs, weights["kernel"], weights["bias"], dtype)
 
 
-def _dropout(layer: Any, dtype: str, inputs: Array, deterministic: bool) -> Array:
+def _dropout(layer: nn.Module, dtype: str, inputs: Array, deterministic: bool) -> Array:
     return inputs if deterministic else dropout(inputs, layer.rate, layer.make_rng("dropout"))
 
 
-def _intermediate(layer: Any, dtype: str, inputs: Array) -> Array:
+def _intermediate(layer: nn.Module, dtype: str, inputs: Array) -> Array:
     hidden = layer.dense(inputs)
     if layer.config.hidden_act != "gelu":
         return layer.activation(hidden)
@@ -32,7 +32,7 @@ def _intermediate(layer: Any, dtype: str, inputs: Array) -> Array:
 
 
 def _self_attention(
-    layer: Any, dtype: str, inputs: Array, mask: Array, deterministic: bool, **unused: Any
+    layer: nn.Module, dtype: str, inputs: Array, mask: Array, deterministic: bool, **unused: object
 ) -> tuple[Array]:
     rows, length, _ = inputs.shape
     query, key, value = (
@@ -59,7 +59,7 @@ def _softmax_tangent(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Arr
     return weights, weights * (tangents[0] - (weights * tangents[0]).sum(-1, keepdims=True))
 
 
-_KERNELS: dict[str, Callable[..., Any]] = {
+_KERNELS: dict[str, Callable[..., PyTree]] = {
     "Dense": _dense,
     "Dropout": _dropout,
     "FlaxBertIntermediate": _intermediate,
@@ -67,10 +67,12 @@ _KERNELS: dict[str, Callable[..., Any]] = {
 }
 
 
-def fast_kernels(dtype: str) -> AbstractContextManager[Any]:
+def fast_kernels(dtype: str) -> AbstractContextManager[None]:
     """Within this context BERT computes the same function, with matrix products in `dtype`."""
 
-    def intercept(original: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+    def intercept(
+        original: Callable[..., PyTree], args: PyTree, kwargs: PyTree, context: nn.module.InterceptorContext
+    ) -> PyTree:
         kernel = _KERNELS.get(type(context.module).__name__)
         if kernel is None or context.method_name != "__call__":
             return original(*args, **kwargs)
@@ -79,10 +81,10 @@ def fast_kernels(dtype: str) -> AbstractContextManager[Any]:
     return nn.intercept_methods(intercept)
 
 
-def round_kernels(params: Any, dtype: str) -> Any:
+def round_kernels(params: Params, dtype: str) -> Params:
     """For weights that no longer train: rounds BERT's kernels once, rather than in every forward pass."""
 
-    def round_kernel(path: Any, leaf: Array) -> Array:
+    def round_kernel(path: Sequence[jax.tree_util.DictKey], leaf: Array) -> Array:
         return leaf.astype(dtype) if path[-1].key == "kernel" and any(part.key == "encoder" for part in path) else leaf
 
     return jax.tree.map_with_path(round_kernel, params)

@@ -17,6 +17,7 @@ def _scramble(bits: Array) -> Array:
 
 
 def dropout(values: Float[Array, "*shape"], rate: float, key: PRNGKeyArray) -> Float[Array, "*shape"]:
+    """Zeroes a share `rate` of the values, and scales the others up."""
     first, second = jax.random.bits(key, (2,), jnp.uint32)
     index = jnp.arange(values.size, dtype=jnp.uint32).reshape(values.shape)
     kept = _scramble(_scramble(index + first) ^ second) >= jnp.uint32(rate * 2**32)

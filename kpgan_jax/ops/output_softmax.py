@@ -26,6 +26,7 @@ def _with_ones(hidden: Array) -> Array:
 
 
 def output_logits(hidden: Float[Array, "*rows hidden"], weights: Array) -> Float[Array, "*rows words"]:
+    """From the weights that `stack_weights` gave."""
     return product("ni,io->no", _with_ones(hidden).astype(weights.dtype), weights).reshape(*hidden.shape[:-1], -1)
 
 
