@@ -17,8 +17,9 @@ from kpgan_jax.cli import shell
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Prediction
+from kpgan_jax.formats.output import Results
 from kpgan_jax.formats.readers import as_documents, read_documents
-from kpgan_jax.formats.writers import WRITERS, Results
+from kpgan_jax.formats.writers import WRITERS
 from kpgan_jax.locations.lookup import STANDARD_INPUT, Location, locate, with_labels
 from kpgan_jax.runtime.files import at_home, write_whole
 

@@ -11,6 +11,8 @@ from kpgan_jax.text.edits import PARAGRAPH
 from kpgan_jax.text.phrases import Phrase, gold_tokens
 from kpgan_jax.text.tokens import PEOS, Offsets, Span, tokenise, tokenise_cased
 
+Fields = Mapping[Any, object]  # a record's values by name; a data frame's names need not be strings
+
 # A first line or sentence that is short, where what follows starts anew.
 _OPENING = re.compile(
     r"""(\s{0,50}\S.{3,250}?)
@@ -27,7 +29,7 @@ class Document:
     keyphrases: tuple[str, ...] | None = None  # None for an unlabelled record
     pretokenised: bool = False
     origin: str = ""  # file and line, for messages
-    record: Mapping[Any, Any] | None = field(default=None, compare=False, repr=False)  # all fields, as they were read
+    record: Fields | None = field(default=None, compare=False, repr=False)  # all fields, as they were read
     separator: str = "\n"  # what stands between the title and the body in `text`
 
     @property

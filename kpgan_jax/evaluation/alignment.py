@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import find_roles
+from kpgan_jax.formats.roles import find_roles
 
 
 class GoldSet(NamedTuple):

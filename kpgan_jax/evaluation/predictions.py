@@ -7,8 +7,8 @@ from functools import lru_cache
 from kpgan_jax.data.documents import Document
 from kpgan_jax.errors import KpganError
 from kpgan_jax.evaluation.alignment import Entry, GoldSet, line_up
-from kpgan_jax.formats.fields import split_phrases
 from kpgan_jax.formats.json_records import parse_line
+from kpgan_jax.formats.keyphrase_lists import split_phrases
 from kpgan_jax.formats.streams import Line, NotTextError, read_lines
 from kpgan_jax.locations.lookup import locate
 from kpgan_jax.text.phrases import gold_tokens, phrase_tokens

@@ -18,7 +18,7 @@ from kpgan_jax.data.ragged import Ragged
 from kpgan_jax.ops.bert_kernels import fast_kernels, round_kernels
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
-from kpgan_jax.runtime.files import cache_folder
+from kpgan_jax.runtime.cache import cache_folder
 
 _CACHE_VERSION = 2  # rises when the same BERT and words give other features
 

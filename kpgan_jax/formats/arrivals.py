@@ -21,7 +21,7 @@ _PAUSE = 0.04  # seconds without a document, which end a burst
 _MOST_LAG = 0.5  # seconds, which end the burst of a producer that is steady but slow
 _PACE = 0.002  # seconds per document, at which a producer keeps up with the fastest model
 _ANSWERED_ALONE = 8  # documents, before an iterator is trusted with more
-_GROWTH = 4
+_GROWTH = 4  # how many times the documents so far a burst may hold
 _MOST_QUEUED = 128
 
 
@@ -40,15 +40,19 @@ def _from_iterator(documents: Iterator[Document]) -> Arrivals:
     Nothing tells whether the next document will be slow to come. So bursts start at one document, and grow only while
     the iterator is quick.
     """
-    quick, held, lag = 0, 0, 0.0  # documents that came without a pause before this burst; its own, and their lag
+    quick = 0  # documents that came without a pause before this burst
+    held = 0  # documents of this burst
+    lag = 0.0
     asked_at = monotonic()
     for document in documents:
         wait = monotonic() - asked_at
-        held, lag = held + 1, _lag_after(wait, lag)
+        held += 1
+        lag = _lag_after(wait, lag)
         yield document
         if wait > _PAUSE or lag > _MOST_LAG or quick < _ANSWERED_ALONE or held >= _GROWTH * quick:
             quick = held // 2 if wait > _PAUSE else quick + held
-            held, lag = 0, 0.0
+            held = 0
+            lag = 0.0
             yield None
         asked_at = monotonic()
 
@@ -65,7 +69,9 @@ def _fill(queue: Queue[Document | BaseException], documents: Iterator[Document],
 
 def _from_pipe(documents: Iterator[Document]) -> Arrivals:
     """Reads on another thread, so that a burst ends as soon as the pipe falls silent."""
-    queue, is_unwanted, lag = Queue[Document | BaseException](_MOST_QUEUED), Event(), 0.0
+    queue: Queue[Document | BaseException] = Queue(_MOST_QUEUED)
+    is_unwanted = Event()
+    lag = 0.0
     Thread(target=_fill, args=(queue, documents, is_unwanted), daemon=True).start()
     try:
         while True:
@@ -75,7 +81,8 @@ def _from_pipe(documents: Iterator[Document]) -> Arrivals:
                 lag = _lag_after(monotonic() - asked_at, lag)
             except Empty:
                 yield None
-                item, lag = queue.get(), 0.0
+                item = queue.get()
+                lag = 0.0
             if isinstance(item, StopIteration):
                 return
             if isinstance(item, BaseException):

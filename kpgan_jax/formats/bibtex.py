@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import MOST_CHARACTERS, TOO_LARGE, Record, Records, Unreadable, split_phrases
+from kpgan_jax.formats.keyphrase_lists import split_phrases
+from kpgan_jax.formats.records import MOST_CHARACTERS, TOO_LARGE, Record, Records, Unreadable
 from kpgan_jax.formats.streams import Line, cut_lines, with_newlines
 
 if TYPE_CHECKING:
@@ -56,14 +57,18 @@ def _split_at_joints(lines: Iterable[Line]) -> Iterator[Line]:
             yield part, origin
 
 
-def _stretches(lines: Iterable[Line]) -> Iterator[tuple[str | None, str]]:
+def _entry_texts(lines: Iterable[Line]) -> Iterator[tuple[str | None, str]]:
     """The text from each line that opens an entry up to the next. None for one that is over the limit."""
-    parts, start, size = list[str](), "", 0
+    parts: list[str] = []
+    start = ""  # the place of their first line
+    size = 0
     for line, origin in _split_at_joints(lines):
         if not start or ("@" in line and SIGNATURE.match(line)):
             if parts and size <= MOST_CHARACTERS:
                 yield with_newlines("".join(parts)), start
-            parts, start, size = [], origin, 0
+            parts = []
+            start = origin
+            size = 0
         if size <= MOST_CHARACTERS:
             parts.append(line)
             size += len(line)
@@ -78,7 +83,9 @@ def _without_comments(text: str) -> str:
     if "%" not in text:
         return text
     outside = 0 if re.match(r"\s*@\w+\s*\(", text) else 1  # the depth of braces between an entry's fields
-    kept, start, depth, is_quoted = list[str](), 0, 0, False
+    kept: list[str] = []
+    start = depth = 0
+    is_quoted = False
     for mark in _MARKS.finditer(text):
         if mark.start() < start:
             continue
@@ -108,7 +115,8 @@ def _value(written: str, strings: dict[str, str]) -> str:
 def _keywords(fields: dict[str, list[str]]) -> str | list[str]:
     # Scopus puts its own index terms under `keywords`.
     names = ["author_keywords"] if fields.get("source") == ["Scopus"] else ["author_keywords", "keywords", "keyword"]
-    lists = next((list(map(_from_latex, fields.pop(name))) for name in names if name in fields), [""])
+    name = next((name for name in names if name in fields), None)
+    lists = list(map(_from_latex, fields.pop(name))) if name else [""]
     if "keywords" in fields:
         fields["index_keywords"] = fields.pop("keywords")
     return lists[0] if len(lists) == 1 else [phrase for text in lists for phrase in split_phrases(text, "", None)]
@@ -134,7 +142,7 @@ def _is_garbled(field: "Field") -> bool:
 
 
 def _parse(text: str, strings: dict[str, str]) -> list[Record | Unreadable]:
-    """The entries of one stretch, which is usually one. Definitions join `strings`."""
+    """The entries in one of the `_entry_texts`, which is usually one. Definitions join `strings`."""
     import bibtexparser
     from bibtexparser import model
 
@@ -165,10 +173,10 @@ def _is_entry(text: str) -> bool:
 
 
 def read_bibtex(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """An entry's key is its id. Each is parsed by itself, so that a bad one spoils no other."""
+    """Reads a record from each entry, with its key as the id. Each is parsed by itself, so a bad one spoils no other."""
     strings: dict[str, str] = {}
     found = False
-    for text, origin in _stretches(lines):
+    for text, origin in _entry_texts(lines):
         for record in [Unreadable(TOO_LARGE)] if text is None else _parse(text, strings):
             found = True
             yield record, origin

@@ -1,21 +1,27 @@
 """CSV, and its kin with tabs, semicolons or bars. Every cell stays the text that it shows."""
 
 import csv
+import json
 import re
+import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from kpgan_jax.config.sections import Columns
+from kpgan_jax.data.documents import Document, Fields
 from kpgan_jax.formats import quoting, tables
-from kpgan_jax.formats.fields import MOST_CHARACTERS, Records, Unreadable
+from kpgan_jax.formats.output import Results, joined_phrases
+from kpgan_jax.formats.records import MOST_CHARACTERS, Records, Unreadable
 from kpgan_jax.formats.streams import Line, cut_lines
 
 DELIMITERS = ",\t;|"
 _MISQUOTED = Unreadable(f"a quote is unclosed or misplaced, or a cell is over {MOST_CHARACTERS:,} characters")
 _MOST_LINES_MENDED = 50
 _NAME = re.compile(r"(?!\s)(\S+\s*){1,4}")
+_FORMULA = re.compile(r"\s*(?![+-]\d+([.,]\d+)?$)[=+\-@]|[\t\r]")
+_MOST_HEADER_CHARACTERS = 20_000
 
 
 class Header(NamedTuple):
@@ -27,11 +33,13 @@ class Header(NamedTuple):
 
 
 def _loose_cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:20_000].strip("\r\n")], delimiter=delimiter, skipinitialspace=True), [])
+    return next(
+        csv.reader([line[:_MOST_HEADER_CHARACTERS].strip("\r\n")], delimiter=delimiter, skipinitialspace=True), []
+    )
 
 
 def as_header(line: str, columns: Columns) -> Header:
-    """Under the separator that makes the line most like a header."""
+    """Reads a line as a header, under the separator that makes it most like one."""
     rows = {delimiter: _loose_cells(line, delimiter) for delimiter in DELIMITERS}
     headers = [Header(tables.header_rank(cells, columns), len(cells), mark) for mark, cells in rows.items()]
     return max(headers, key=lambda header: (header.rank, header.width))
@@ -42,7 +50,7 @@ def looks_like_table(lines: Sequence[str], columns: Columns) -> bool:
     header = as_header(lines[0], columns)
     if header.rank and (columns.title_column or columns.abstract_column):
         return True
-    names = lines[0][:20_000].strip("\r\n").split(header.delimiter)
+    names = lines[0][:_MOST_HEADER_CHARACTERS].strip("\r\n").split(header.delimiter)
     fewest = 2 if header.rank or header.delimiter == "\t" else 3
     has_names = bool(names[0].strip() or header.width > 2) and all(_NAME.fullmatch(name) for name in names[1:])
     widths = {len(_loose_cells(line, header.delimiter)) for line in lines[1:]}
@@ -93,7 +101,8 @@ def _mend(lines: _Lines, header: Header) -> list[str] | Unreadable:
 
 def _rows(source: Iterable[Line], header: Header, columns: Columns) -> Iterator[tables.Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
-    lines, delimiter = _Lines(source), header.delimiter
+    lines = _Lines(source)
+    delimiter = header.delimiter
     reader = csv.reader(lines, delimiter=delimiter, strict=True)
     while True:
         lines.taken.clear()
@@ -118,8 +127,10 @@ def _rows(source: Iterable[Line], header: Header, columns: Columns) -> Iterator[
 
 
 def read_delimited(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """The separator is the one under which an early line looks most like a header."""
-    lines, head, headers = cut_lines(lines), list[Line](), list[Header]()
+    """Reads a record from each row. The separator is the one under which an early line looks most like a header."""
+    lines = cut_lines(lines)
+    head: list[Line] = []
+    headers: list[Header] = []
     for line in lines:
         head.append(line)
         if line[0].strip(DELIMITERS + " \r\n"):
@@ -137,3 +148,43 @@ def read_delimited(lines: Iterable[Line], name: str, columns: Columns) -> Record
         rows = ((line.rstrip("\r\n").split("\t"), origin) for line, origin in chain(head, lines))
         return tables.table_records(rows, columns)
     return tables.table_records(_rows(chain(head, lines), header, columns), columns)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+        value = "; ".join(value)
+    elif isinstance(value, dict | list | tuple):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    text = "" if value is None else str(value)
+    return f"'{text}" if _FORMULA.match(text) else text  # a spreadsheet would run such a cell
+
+
+def _fields_with_id(document: Document) -> Fields:
+    fields = document.record or {"title": document.title, "text": document.body}
+    has_id = any(str(name).lower() == "id" for name in fields)
+    return fields if has_id else {"id": document.id, **fields}
+
+
+def write_csv(results: Results, file: IO[str]) -> None:
+    """Writes every field of each record, and a last column of keyphrases.
+
+    Rows wait in a temporary file, since the last record can still bring a column.
+    """
+    places: dict[str, int] = {}  # of the columns, by name
+    with tempfile.TemporaryFile("w+") as waiting:
+        for document, prediction in results:
+            cells = {}
+            for name, value in _fields_with_id(document).items():
+                place = places.setdefault(str(name), len(places))
+                cells[place] = _cell(value)
+            row = [cells.get(place, "") for place in range(len(places))]
+            print(json.dumps([row, _cell(joined_phrases(prediction, "; "))]), file=waiting)
+        last_name = "predicted_keyphrases"
+        while last_name in places:
+            last_name += "_new"
+        writer = csv.writer(file)
+        writer.writerow([*map(_cell, places or ["id"]), last_name])
+        waiting.seek(0)
+        for row, keyphrases in map(json.loads, waiting):
+            padding = [""] * (len(places) - len(row))
+            writer.writerow([*row, *padding, keyphrases])

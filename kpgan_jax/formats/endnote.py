@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.formats import ris
-from kpgan_jax.formats.fields import Record, Records
+from kpgan_jax.formats.records import Record, Records
 from kpgan_jax.formats.streams import Line
 from kpgan_jax.formats.tagged import Entry, TaggedFormat, read_tagged
 from kpgan_jax.formats.xml_records import texts
@@ -24,7 +24,7 @@ _TAGGED = TaggedFormat("EndNote", _FIELD, "%0", None, frozenset({"%T", "%X"}), _
 
 
 def read_endnote_tags(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """The same fields as RIS under other tags."""
+    """Reads the tagged export, which has the fields of RIS under other tags."""
     return read_tagged(lines, name, _TAGGED)
 
 

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError
 from kpgan_jax.formats import shapes
-from kpgan_jax.formats.fields import MOST_CHARACTERS, TOO_LARGE, Records, Unreadable, find_roles
+from kpgan_jax.formats.output import UNPRINTABLE, Results
+from kpgan_jax.formats.records import MOST_CHARACTERS, TOO_LARGE, Records, Unreadable
+from kpgan_jax.formats.roles import find_roles
 from kpgan_jax.formats.streams import Line, cut_lines, read_whole
 
 SIGNATURE = re.compile(r'\s*(\{\s*("|$)|\[\s*([{"]|$))')
@@ -21,7 +23,7 @@ _GAP = re.compile(r"[\s,\ufeff]*")
 _INDENT = re.compile(r"[ \t]*")
 
 
-def _is_too_deep(value: Any) -> bool:
+def _is_too_deep(value: Iterable[object]) -> bool:
     level = [value]
     for _ in range(MOST_NESTING):
         members = (item.values() if isinstance(item, dict) else item for item in level)
@@ -100,14 +102,17 @@ def _next_member(text: str, start: int) -> int:
 
 def _members(text: str, start: int, name: str) -> Records:
     """Those of a list that is not JSON as a whole. Past a bad one, the layout shows where the next begins."""
-    start, line, counted = _after_gap(text, start + 1), 1, 0
+    start = _after_gap(text, start + 1)
+    line = 1
+    counted = 0  # how far the lines have been counted
     while start < len(text) and text[start] != "]":
         line += text.count("\n", counted, start)
         counted = start
         try:
             value, end = _decode(text, start)
         except json.JSONDecodeError as error:
-            place, cause = f"{name}, line {error.lineno}", f"not JSON ({error.msg}, column {error.colno})"
+            place = f"{name}, line {error.lineno}"
+            cause = f"not JSON ({error.msg}, column {error.colno})"
             end = _next_member(text, start)
             is_last = end < 0 and text.find("{", error.pos) < 0
             if end < 0 and not is_last:
@@ -119,12 +124,14 @@ def _members(text: str, start: int, name: str) -> Records:
             yield value, f"{name}, line {line}"
         start = _after_gap(text, end)
     if text[start:].strip() != "]":
-        raise KpganError(f"{name}, line {text.count(chr(10), 0, start) + 1}: not JSON (the list does not end here)")
+        line = text.count("\n", 0, start) + 1
+        raise KpganError(f"{name}, line {line}: not JSON (the list does not end here)")
 
 
 def _from_text(text: str, name: str, columns: Columns) -> Records:
     """One value, or several in a row, as joined files and `jq` have them."""
-    start, earlier = _after_gap(text, 0), 0
+    start = _after_gap(text, 0)
+    number = 0  # of the last record, from 1
     while start < len(text):
         try:
             value, end = _decode(text, start)
@@ -133,26 +140,27 @@ def _from_text(text: str, name: str, columns: Columns) -> Records:
                 yield from _members(text, start, name)
                 return
             yield Unreadable(f"not JSON ({error.msg}, column {error.colno})"), f"{name}, line {error.lineno}"
-            start, earlier = _next_member(text, start), earlier + 1
+            number += 1
+            start = _next_member(text, start)
             if start < 0:
                 return
             continue
         for record in shapes.records_in(value, columns, name):
-            earlier += 1
-            yield record, f"{name}, record {earlier}"
+            number += 1
+            yield record, f"{name}, record {number}"
         start = _after_gap(text, end)
 
 
 def _peek(lines: Iterator[Line], head: list[Line], count: int) -> list[str]:
     """The next lines that are not blank. All that are passed join `head`."""
 
-    def written() -> Iterator[str]:
+    def filled() -> Iterator[str]:
         for line in lines:
             head.append(line)
             if line[0].strip():
                 yield line[0]
 
-    return list(islice(written(), count))
+    return list(islice(filled(), count))
 
 
 def _has_record_lines(lines: Iterator[Line], head: list[Line], name: str, columns: Columns) -> bool:
@@ -174,11 +182,24 @@ def _has_record_lines(lines: Iterator[Line], head: list[Line], name: str, column
 
 
 def read_json(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """Either kind, under either ending: data sets often call JSON Lines `.json`."""
-    lines, head = iter(lines), list[Line]()
+    """Reads JSON Lines or one JSON value, under either ending: data sets often call JSON Lines `.json`."""
+    lines = iter(lines)
+    head: list[Line] = []
     if _has_record_lines(lines, head, name, columns):
         return _from_lines(chain(head, lines), columns)
     text = read_whole(chain(head, lines), MOST_FILE_CHARACTERS)
     if text is None:
         raise KpganError(f"{name}: over the limit of {MOST_FILE_CHARACTERS:,} characters; save it as JSON Lines")
     return _from_text(text, name, columns)
+
+
+def _escape(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"
+
+
+def write_json_lines(results: Results, file: IO[str]) -> None:
+    """Writes an object for each document: its id, and its keyphrases with their scores and spans."""
+    for _, prediction in results:
+        record = {"id": prediction.id, "keyphrases": list(map(vars, prediction.keyphrases))}
+        line = json.dumps(record, ensure_ascii=False, default=str)
+        print(UNPRINTABLE.sub(_escape, line), file=file)

@@ -4,7 +4,7 @@ from typing import IO, TYPE_CHECKING
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError, first_line
-from kpgan_jax.formats.fields import Records
+from kpgan_jax.formats.records import Records
 
 if TYPE_CHECKING:
     import pyarrow
@@ -18,7 +18,7 @@ def _values(column: "pyarrow.Array") -> list[object]:
 
 
 def read_parquet(file: IO[bytes], name: str, columns: Columns) -> Records:
-    """A batch of rows at a time."""
+    """Reads a record from each row, holding one batch of rows at a time."""
     import pyarrow.parquet
 
     number = 0

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 from kpgan_jax.config.sections import Columns
-from kpgan_jax.formats.fields import Record, Records
+from kpgan_jax.formats.records import Record, Records
 from kpgan_jax.formats.streams import Line
 from kpgan_jax.formats.tagged import Entry, TaggedFormat, read_tagged
 from kpgan_jax.formats.xml_records import texts
@@ -31,19 +31,21 @@ _MEDLINE = TaggedFormat("PubMed", _FIELD, "PMID", None, frozenset({"TI", "AB"}),
 
 
 def read_medline(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """The keyphrases are the authors' own, `OT`, and not the MeSH headings."""
+    """Reads the tagged text. The keyphrases are the authors' own, `OT`, and not the MeSH headings."""
     return read_tagged(lines, name, _MEDLINE)
 
 
 def _abstract(article: Element) -> str:
     """With the label before each section, as the tagged text has it."""
-    abstract = next((found for path in ("*/Article/Abstract", "*/Abstract") for found in article.findall(path)), None)
+    found = (article.find(path) for path in ("*/Article/Abstract", "*/Abstract", "*/OtherAbstract"))
+    abstract = next((element for element in found if element is not None), None)
     if abstract is None:
-        abstract = article.find("*/OtherAbstract")
+        return ""
     sections = []
-    for section in [] if abstract is None else abstract.findall("AbstractText"):
+    for section in abstract.findall("AbstractText"):
         label = section.get("Label", "UNLABELLED")
-        sections += [] if label == "UNLABELLED" else [f"{label}:"]
+        if label != "UNLABELLED":
+            sections.append(f"{label}:")
         sections += texts(section, ".")
     return " ".join(sections)
 

@@ -9,8 +9,9 @@ from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
 from kpgan_jax.errors import KpganError
 from kpgan_jax.formats import shapes
-from kpgan_jax.formats.fields import Records, require_keyphrases, to_document
+from kpgan_jax.formats.fields import require_keyphrases, to_document
 from kpgan_jax.formats.recognition import read_records
+from kpgan_jax.formats.records import Records
 from kpgan_jax.formats.tokenised import TokenisedPair
 from kpgan_jax.formats.unread import UnreadText
 from kpgan_jax.locations.lookup import Location

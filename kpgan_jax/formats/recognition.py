@@ -24,7 +24,7 @@ from kpgan_jax.formats import (
     web_of_science,
     xml_records,
 )
-from kpgan_jax.formats.fields import Records, Unreadable
+from kpgan_jax.formats.records import Records, Unreadable
 from kpgan_jax.formats.streams import ENCODING_ADVICE, UNDECODED, Line, NotTextError, open_bytes, read_pieces
 from kpgan_jax.locations.endings import ENDINGS, PLAIN_ENDINGS
 from kpgan_jax.locations.file_names import SOURCES_ENDING
@@ -81,6 +81,7 @@ _MOST_CHARACTERS_SEARCHED = 20_000  # of a line
 
 
 def _shown_by(line: str, is_first: bool, is_near_top: bool, columns: Columns) -> Reader | None:
+    """The reader of the format that this one line gives away, if any."""
     signatures = _BY_FIRST_LINE | _BY_TAG if is_first else _BY_TAG
     if reader := next((reader for signature, reader in signatures.items() if signature.match(line)), None):
         return reader
@@ -95,23 +96,24 @@ def _shown_by(line: str, is_first: bool, is_near_top: bool, columns: Columns) ->
 
 def _by_content(lines: Iterator[Line], head: list[Line], ending: str, columns: Columns) -> Reader | None:
     """Reads no further than the line that shows the format, so that a pipe need not wait. Those read join `head`."""
-    written, words = list[str](), 0
+    filled: list[str] = []  # the lines that are not blank
+    words = 0
     for line in lines:
         head.append(line)
         if not (text := line[0][:_MOST_CHARACTERS_SEARCHED]).strip():
             continue
-        if reader := _shown_by(text, not written, words <= _MOST_WORDS_ABOVE, columns):
+        if reader := _shown_by(text, not filled, words <= _MOST_WORDS_ABOVE, columns):
             return reader
-        written.append(text)
-        if len(written) == 3 and ending not in _BY_ENDING and delimited.looks_like_table(written, columns):
+        filled.append(text)
+        if len(filled) == 3 and ending not in _BY_ENDING and delimited.looks_like_table(filled, columns):
             return delimited.read_delimited
         if not text.startswith("%"):
             words += len(text.split())
-        if ending == "md" or text.startswith("```") or len(written) == _LINES_SEARCHED:
+        if ending == "md" or text.startswith("```") or len(filled) == _LINES_SEARCHED:
             return None  # what a document quotes is not its format
         if ending in _BY_ENDING and _is_as_its_ending_says(text, ending, columns):
             return None
-    is_short_table = 0 < len(written) < 3 and delimited.looks_like_table(written, columns)
+    is_short_table = 0 < len(filled) < 3 and delimited.looks_like_table(filled, columns)
     return delimited.read_delimited if is_short_table and ending not in _BY_ENDING else None
 
 
@@ -136,12 +138,14 @@ def _binary_records(read: BinaryReader, file: io.BufferedReader, location: Locat
 
 
 def _records(file: io.BufferedReader, location: Location, columns: Columns) -> Records:
-    start, ending = file.peek(8), location.ending
+    start = file.peek(8)
+    ending = location.ending
     if binary := next((read for first, read in _BY_FIRST_BYTES.items() if start.startswith(first)), None):
         return _binary_records(binary, file, location, columns)
     if start.startswith(b"%PDF-"):
         raise _unknown(location)
-    lines, head = read_pieces(file, location.name, columns.encoding, columns.skip_bad_records), list[Line]()
+    lines = read_pieces(file, location.name, columns.encoding, columns.skip_bad_records)
+    head: list[Line] = []
     is_plain = ending in ("", *PLAIN_ENDINGS)
     try:
         reader = _by_content(lines, head, ending, columns) or _BY_ENDING.get(ending)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from kpgan_jax.config.sections import Columns
-from kpgan_jax.formats.fields import Record, Records
+from kpgan_jax.formats.records import Record, Records
 from kpgan_jax.formats.streams import Line
 from kpgan_jax.formats.tagged import Entry, TaggedFormat, read_tagged
 
@@ -22,5 +22,5 @@ _TAGGED = TaggedFormat("RefWorks", _FIELD, "RT", None, frozenset({"T1", "AB"}), 
 
 
 def read_refworks(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """An entry starts at its `RT` line."""
+    """Reads a record from each entry, which starts at its `RT` line."""
     return read_tagged(lines, name, _TAGGED)

@@ -1,11 +1,11 @@
 """The records in a JSON value or a Python mapping, in the shapes that web services and pandas give a collection."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from kpgan_jax.config.sections import Columns
+from kpgan_jax.data.documents import Fields
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import Roles, find_roles
+from kpgan_jax.formats.roles import FieldName, Roles, find_roles
 
 _COLLECTIONS = {"results", "result", "data", "items", "records", "papers", "articles", "documents", "works", "entries"}
 _LONGEST_TOKEN = 40
@@ -19,7 +19,7 @@ def _any_has_text(members: Iterable[object], columns: Columns) -> bool:
     return any(_has_text(member, columns) for member in members)
 
 
-def _cells(column: Any) -> Any:
+def _cells(column: object) -> object:
     return column.tolist() if hasattr(column, "tolist") else column
 
 
@@ -27,10 +27,10 @@ def _is_token(cell: object) -> bool:
     return isinstance(cell, str) and len(cell) <= _LONGEST_TOKEN and len(cell.split()) <= 1
 
 
-def _are_columns(table: Mapping[Any, Any], roles: Roles) -> bool:
+def _are_columns(table: Fields, roles: Roles) -> bool:
     """Whether lists hold a cell for each paper, and not the tokens or sentences of one."""
-    texts = [table[name] for name in roles.text_fields]
-    if not all(isinstance(cells, list | tuple) for cells in texts):
+    texts = [cells for name in roles.text_fields if isinstance(cells := table[name], list | tuple)]
+    if len(texts) < len(roles.text_fields):
         return False
     if roles.id is not None:
         return isinstance(table[roles.id], list | tuple)
@@ -46,7 +46,7 @@ def _is_flat_beside(keyphrases: object, texts: Sequence[object]) -> bool:
     return not isinstance(keyphrases, list | tuple) or len(keyphrases) != len(texts)
 
 
-def _from_lists(table: Mapping[Any, Any], roles: Roles, origin: str) -> list[object]:
+def _from_lists(table: Fields, roles: Roles, origin: str) -> list[object]:
     lists = {name: cells for name, cells in table.items() if isinstance(cells, list | tuple)}
     lengths = {name: len(lists[name]) for name in (roles.id, *roles.text_fields, *roles.keyphrases) if name in lists}
     if len(set(lengths.values())) > 1:
@@ -57,20 +57,27 @@ def _from_lists(table: Mapping[Any, Any], roles: Roles, origin: str) -> list[obj
     return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
 
+def _from_indexed(table: Mapping[FieldName, Fields]) -> list[object]:
+    """The rows of columns that hold their cells by the row's label."""
+    labels = dict.fromkeys(label for column in table.values() for label in column)
+    return [{name: column.get(label) for name, column in table.items()} for label in labels]
+
+
 def from_columns(value: object, columns: Columns, origin: str) -> list[object] | None:
     """The rows of a mapping whose values are columns, as lists or by pandas' index. None for anything else."""
     if not isinstance(value, Mapping):
         return None
     table = {name: _cells(column) for name, column in value.items()}
-    if isinstance(table.get("columns"), list) and isinstance(table.get("data"), list):
-        names = list(map(str, table["columns"]))
-        return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in table["data"]]
+    header, rows = table.get("columns"), table.get("data")
+    if isinstance(header, list) and isinstance(rows, list):  # pandas' orient="split"
+        names = list(map(str, header))
+        return [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in rows]
     roles = find_roles(tuple(table), columns)
     if not roles.text_fields:
         return None
-    if all(isinstance(column, Mapping) for column in table.values()):
-        index = dict.fromkeys(label for column in table.values() for label in column)
-        return [{name: column.get(label) for name, column in table.items()} for label in index]
+    indexed = {name: column for name, column in table.items() if isinstance(column, Mapping)}
+    if len(indexed) == len(table):
+        return _from_indexed(indexed)
     return _from_lists(table, roles, origin) if _are_columns(table, roles) else None
 
 
@@ -116,7 +123,7 @@ def from_wrapper(value: object, columns: Columns) -> list[object] | None:
     return [] if any(isinstance(members, list) and not members for members in named) else None
 
 
-def _with_id(record: Mapping[Any, Any], key: object, columns: Columns) -> Mapping[Any, Any]:
+def _with_id(record: Fields, key: object, columns: Columns) -> Fields:
     return {"id": key, **record} if find_roles(tuple(record), columns).id is None else record
 
 

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import ParseError
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError, first_line
 from kpgan_jax.formats import tables
-from kpgan_jax.formats.fields import Records
+from kpgan_jax.formats.records import Records
 
 Sheet = tuple[str, Iterable[Sequence[object]]]  # its name, and its rows from the first
 
@@ -42,7 +42,8 @@ def _corner(sheet: IO[bytes]) -> tuple[bytes, int]:
     start = sheet.read(2**12)
     if stated := _STATED_CORNER.search(start):
         return stated[1], int(stated[2])
-    columns, height = {b"A"}, 1
+    columns = {b"A"}
+    height = 1
     for block in chain([start], iter(partial(sheet.read, 2**22), b"")):
         columns.update(_COLUMN.findall(block))
         height = max([height, *map(int, _ROW.findall(block))])
@@ -50,7 +51,7 @@ def _corner(sheet: IO[bytes]) -> tuple[bytes, int]:
 
 
 def _area(sheet: IO[bytes]) -> int:
-    """Of the rectangle around a sheet's cells."""
+    """How many cells the rectangle around a sheet's cells has."""
     column, height = _corner(sheet)
     width = 0
     for letter in column:
@@ -100,14 +101,27 @@ def _shown(cell: object) -> str:
 def _rows(sheet: Sheet, name: str) -> list[tuple[list[str], str]]:
     """Without the empty rows and columns, of which a stray cell can bring millions."""
     title, values = sheet
-    shown = ((list(map(_shown, row)), number) for number, row in enumerate(values, 1) if row.count("") < len(row))
-    rows = [(cells, f"{name}, sheet {title}, row {number}") for cells, number in shown if "".join(cells).strip()]
+    rows: list[tuple[list[str], str]] = []
+    for number, row in enumerate(values, 1):
+        if row.count("") == len(row):
+            continue
+        cells = list(map(_shown, row))
+        if "".join(cells).strip():
+            rows.append((cells, f"{name}, sheet {title}, row {number}"))
     filled = sorted({index for cells, _ in rows for index, cell in enumerate(cells) if cell})
-    return [([cells[index] if index < len(cells) else "" for index in filled], origin) for cells, origin in rows]
+    return [(_in_columns(cells, filled), origin) for cells, origin in rows]
+
+
+def _in_columns(cells: list[str], indices: list[int]) -> list[str]:
+    return [cells[index] if index < len(cells) else "" for index in indices]
+
+
+def _has_header(rows: list[tuple[list[str], str]], columns: Columns) -> bool:
+    return any(tables.header_rank(cells, columns) for cells, _ in rows[: tables.ROWS_SEARCHED])
 
 
 def read_spreadsheet(file: IO[bytes], name: str, columns: Columns) -> Records:
-    """Every sheet that has a header."""
+    """Reads a record from each row of every sheet that has a header."""
     from python_calamine import CalamineError
 
     try:
@@ -116,11 +130,7 @@ def read_spreadsheet(file: IO[bytes], name: str, columns: Columns) -> Records:
         sheets = {sheet[0]: rows for sheet in read_sheets(file) if (rows := _rows(sheet, name))}
     except (CalamineError, OSError, zipfile.BadZipFile, zlib.error, ParseError, KeyError, ValueError) as error:
         raise KpganError(f"{name}: cannot be read as a spreadsheet ({first_line(error)})") from error
-    headed = [
-        title
-        for title, rows in sheets.items()
-        if any(tables.header_rank(cells, columns) for cells, _ in rows[: tables.ROWS_SEARCHED])
-    ]
+    headed = [title for title, rows in sheets.items() if _has_header(rows, columns)]
     for title, rows in sheets.items():
         if title in headed or not headed:
             yield from tables.table_records(rows, columns)

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import MOST_CHARACTERS, require_size
+from kpgan_jax.formats.records import MOST_CHARACTERS, require_size
 from kpgan_jax.locations.lookup import STANDARD_INPUT, Location
 
 Line = tuple[str, str]  # its text with its ending, and the words that name it in a message
@@ -34,7 +34,7 @@ def open_bytes(location: Location) -> Iterator[io.BufferedReader]:
     """The file or standard input, unzipped. Its start can be peeked at."""
     with ExitStack() as stack:
         try:
-            file: Any = sys.stdin.buffer
+            file: Any = sys.stdin.buffer  # three classes that can peek, and share no type that says so
             if location.path != STANDARD_INPUT:
                 file = stack.enter_context(open(location.path, "rb"))
             elif not hasattr(file, "peek"):
@@ -65,7 +65,8 @@ def read_pieces(file: io.BufferedReader, name: str, encoding: str | None, lenien
 
     Bytes that are not text are refused, or if `lenient` become `UNDECODED`.
     """
-    text, number = _as_text(file, encoding), 1
+    text = _as_text(file, encoding)
+    number = 1
     try:
         for piece in iter(partial(text.readline, MOST_CHARACTERS + 1), ""):
             origin = f"{name}, line {number}"
@@ -102,8 +103,9 @@ def read_lines(location: Location, encoding: str | None = None) -> Iterator[Line
 
 
 def read_whole(lines: Iterable[Line], limit: int) -> str | None:
-    """One string, with every line ending as a newline. None if it would have over `limit` characters."""
-    parts, size = list[str](), 0
+    """The lines as one string, with newlines as their endings. None if it would have over `limit` characters."""
+    parts: list[str] = []
+    size = 0
     for line, _ in lines:
         parts.append(line)
         size += len(line)
@@ -113,5 +115,5 @@ def read_whole(lines: Iterable[Line], limit: int) -> str | None:
 
 
 def with_newlines(text: str) -> str:
-    """With a newline for each line ending."""
+    """The text with a newline for each line ending of Windows or the classic Mac OS."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

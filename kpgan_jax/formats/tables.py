@@ -6,7 +6,8 @@ from itertools import chain, zip_longest
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import Records, Unreadable, find_roles, listed_names, plain_name, require_roles
+from kpgan_jax.formats.records import Records, Unreadable
+from kpgan_jax.formats.roles import find_roles, listed_names, plain_name, require_roles
 
 Row = tuple[list[str] | Unreadable, str]  # its cells, and the words that name it in a message
 
@@ -38,7 +39,8 @@ def _filled(cells: list[str] | Unreadable) -> list[str]:
 
 def _split_at_header(rows: Iterator[Row], columns: Columns) -> tuple[list[Row], list[Row]]:
     """The rows above the header, and those that were read from the header on."""
-    head, ranks = list[Row](), list[int]()
+    head: list[Row] = []
+    ranks: list[int] = []
     for row in rows:
         head.append(row)
         ranks.append(header_rank(_filled(row[0]), columns))
@@ -54,7 +56,7 @@ def _field_names(header: list[str], columns: Columns, origin: str) -> list[str]:
     firsts = {name: index for index, name in reversed(list(enumerate(header)))}
     names = [name if firsts[name] == index else f"{name}.{index + 1}" for index, name in enumerate(header)]
     roles = require_roles(tuple(names), columns, origin)
-    if repeated := [name for name in roles.text_fields if header.count(name) > 1]:
+    if repeated := [name for name in roles.text_fields if header.count(str(name)) > 1]:
         raise KpganError(f"{origin}: several columns are named {repeated[0]}")
     if columns.keyphrase_column and not roles.keyphrases:
         found = listed_names(names)
@@ -81,8 +83,24 @@ def _is_stray(cells: list[str], header: list[str]) -> bool:
     return 0 < first < len(header) and not "".join(header[first:]).strip()
 
 
+def _note_key(cells: list[str] | Unreadable) -> tuple[str, int]:
+    """What a note is known again by: its first text, and how many cells have text."""
+    filled = _filled(cells)
+    return filled[0], len(filled)
+
+
+def _notes(above_header: list[Row]) -> set[tuple[str, int]]:
+    notes = {_note_key(cells) for cells, _ in above_header if _filled(cells)}
+    if any(text.startswith(_FENCE) for text, _ in notes):
+        notes.add((_FENCE, 1))  # the fence that closes the table
+    return notes
+
+
 def table_records(rows: Iterable[Row], columns: Columns) -> Records:
-    """Empty rows are passed over. So are the header and the notes above it, where joined files repeat them."""
+    """A record for each row below the header.
+
+    Empty rows are passed over. So are the header and the notes above it, where joined files repeat them.
+    """
     rows = (row for row in rows if isinstance(row[0], Unreadable) or any(map(str.strip, row[0])))
     above, head = _split_at_header(rows, columns)
     if not head:
@@ -91,16 +109,16 @@ def table_records(rows: Iterable[Row], columns: Columns) -> Records:
     if isinstance(header, Unreadable):
         raise KpganError(f"{origin}: {header.cause}")
     names = _field_names(header, columns, origin)
-    rank, text_name = header_rank(header, columns), find_roles(tuple(names), columns).text_fields[0]
-    notes = {(filled[0], len(filled)) for cells, _ in above if (filled := _filled(cells))}
-    if any(note.startswith(_FENCE) for note, _ in notes):
-        notes.add((_FENCE, 1))
+    rank = header_rank(header, columns)
+    text_name = find_roles(tuple(names), columns).text_fields[0]
+    notes = _notes(above)
     for cells, origin in chain(head[1:], rows):
         if isinstance(cells, Unreadable):
             yield cells, origin
         elif cells == header or (rank > 1 and text_name in cells and header_rank(cells, columns) >= rank):
-            header, names = cells, _field_names(cells, columns, origin)
+            header = cells
+            names = _field_names(header, columns, origin)
         elif not header[-1] and _is_stray(cells, header):
             _logger.warning("%s: a cell outside the table is not read", origin)
-        elif not notes or (_filled(cells)[0], len(_filled(cells))) not in notes:
+        elif not notes or _note_key(cells) not in notes:
             yield _record(cells, names), origin

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import MOST_CHARACTERS, TOO_LARGE, Record, Records, Unreadable
+from kpgan_jax.formats.records import MOST_CHARACTERS, TOO_LARGE, Record, Records, Unreadable
 from kpgan_jax.formats.streams import Line, cut_lines
 
 
@@ -61,7 +61,10 @@ class TaggedFormat(NamedTuple):
 
 def _blocks(lines: Iterable[Line], form: TaggedFormat) -> Iterator[tuple[Entry | None, str]]:
     """The fields from one boundary to the next, as soon as that comes. None for a block that is over the limit."""
-    entry, start, size, follows_gap = Entry(), "", 0, False
+    entry = Entry()
+    start = ""  # the place of its first line
+    size = 0
+    follows_gap = False
     field: list[str] = []
     for line, origin in cut_lines(lines):
         opened = form.field.match(line)
@@ -69,7 +72,8 @@ def _blocks(lines: Iterable[Line], form: TaggedFormat) -> Iterator[tuple[Entry |
         if opened and (closes or form.starts_anew(opened[1], entry, follows_gap)):
             if size <= MOST_CHARACTERS:
                 yield entry, start
-            entry, size = Entry(), 0
+            entry = Entry()
+            size = 0
             if closes:
                 line = line[opened.end() :].strip("\ufeff ")  # joined files can lack a line break between them
                 opened = form.field.match(line)
@@ -77,7 +81,8 @@ def _blocks(lines: Iterable[Line], form: TaggedFormat) -> Iterator[tuple[Entry |
         if follows_gap or size > MOST_CHARACTERS or not (opened or entry):
             continue
         if opened:
-            start = start if entry else origin
+            if not entry:
+                start = origin
             field = [line[opened.end() :].strip()]
             entry.setdefault(opened[1], []).append(field)
         else:
@@ -90,7 +95,7 @@ def _blocks(lines: Iterable[Line], form: TaggedFormat) -> Iterator[tuple[Entry |
 
 
 def read_tagged(lines: Iterable[Line], name: str, form: TaggedFormat) -> Records:
-    """The record of each entry."""
+    """Reads a record from each entry, and refuses a file that has none."""
     found = False
     for entry, origin in _blocks(lines, form):
         if entry is None or form.is_entry(entry):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import MOST_CHARACTERS, TOO_LARGE, Records, Unreadable, split_phrases
+from kpgan_jax.formats.keyphrase_lists import split_phrases
+from kpgan_jax.formats.records import MOST_CHARACTERS, TOO_LARGE, Records, Unreadable
 from kpgan_jax.formats.streams import Line, cut_lines, open_bytes, read_pieces
 from kpgan_jax.locations.lookup import Location, labels_beside
 from kpgan_jax.text.tokens import EOS
@@ -26,7 +27,7 @@ def _lines(location: Location, columns: Columns) -> Iterator[Line]:
 
 
 def read_tokenised_pairs(location: Location, columns: Columns) -> Records:
-    """The two files must have the same number of lines, apart from blank ones at the end."""
+    """Reads a pair from each line. The two files must have equally many, apart from blank ones at the end."""
     labels = labels_beside(location)
     targets = _lines(labels, columns) if labels else ()
     for source, target in zip_longest(_lines(location, columns), targets):

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
-from kpgan_jax.formats.fields import find_roles
+from kpgan_jax.formats.roles import find_roles
 
 # Long fields that hold something other than an abstract, and the two-letter tags of citation indexes.
 _OTHER_FIELDS = re.compile(
@@ -34,12 +34,12 @@ def _suspects(names: tuple[object, ...], columns: Columns, part: str) -> tuple[l
     return others, _FEWEST_WORDS if part == "title" else _FEWEST_WORDS_OF_AN_ABSTRACT
 
 
-def _words(value: object) -> int:
+def _count_words(value: object) -> int:
     """In the start of a string, or of the strings in a list or an object."""
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
-        return sum(map(_words, value[:100]))
+        return sum(map(_count_words, value[:100]))
     return len(_WORD.findall(value[:500])) if isinstance(value, str) else 0
 
 
@@ -57,7 +57,7 @@ class UnreadText:
             return
         part = "title" if document.body.strip() else "abstract"
         names, fewest = _suspects(tuple(record), self._columns, part)
-        if unread := [name for name in names if name not in self._named and _words(record[name]) >= fewest]:
+        if unread := [name for name in names if name not in self._named and _count_words(record[name]) >= fewest]:
             self._named.update(unread)
             listed = ", ".join(repr(str(name)[:40]) for name in unread[:10])
             message = "%s: no %s, and the text in %s is not read; if that is the %s, name it with --%s_column"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from kpgan_jax.config.sections import Columns
-from kpgan_jax.formats.fields import Record, Records
+from kpgan_jax.formats.records import Record, Records
 from kpgan_jax.formats.streams import Line
 from kpgan_jax.formats.tagged import Entry, TaggedFormat, read_tagged
 
@@ -17,7 +17,8 @@ _MOST_KEYWORDS_PLUS = 10
 
 def _to_record(entry: Entry) -> Record:
     record: Record = {"TI": entry.take("TI"), "AB": entry.take("AB"), "DE": entry.take("DE")}
-    record = entry.fields() | {tag: entry.lines_of(tag) for tag in _LISTS if tag in entry} | record
+    lists: Record = {tag: entry.lines_of(tag) for tag in _LISTS if tag in entry}
+    record = entry.fields() | lists | record
     if "ID" in record:
         record["Keywords Plus"] = record.pop("ID")
     return record
@@ -27,7 +28,7 @@ _TAGGED = TaggedFormat("Web of Science", _FIELD, "PT", "ER", frozenset({"TI", "A
 
 
 def read_web_of_science(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """The keyphrases are the authors' own, `DE`."""
+    """Reads a record from each entry. The keyphrases are the authors' own, `DE`."""
     return read_tagged((line for line in lines if not line[0].startswith(_FILE_TAGS)), name, _TAGGED)
 
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from kpgan_jax.errors import KpganError
-from kpgan_jax.formats.fields import MOST_CHARACTERS, TOO_LARGE, Record, Records, Unreadable
+from kpgan_jax.formats.records import MOST_CHARACTERS, TOO_LARGE, Record, Records, Unreadable
 from kpgan_jax.formats.streams import Line
 
 # XML forbids these characters, but text pasted from a PDF brings them.
@@ -23,20 +23,23 @@ def texts(element: Element, path: str) -> list[str]:
 
 def _with_whole_tags(lines: Iterable[Line]) -> Iterator[Line]:
     """A very long line comes in pieces. Here none of them ends inside a tag."""
-    carried, origin = "", ""
+    carried = origin = ""
     for line, origin in lines:
-        text, carried = carried + line, ""
+        text = carried + line
+        carried = ""
         if len(line) > MOST_CHARACTERS and (cut := text.rfind("<", -_LONGEST_TAG)) >= 0:
             text, carried = text[:cut], text[cut:]
         yield text, origin
     yield carried, origin
 
 
-def _stretches(lines: Iterable[Line], tags: Iterable[str]) -> Iterator[tuple[str | None, str]]:
+def _element_texts(lines: Iterable[Line], tags: Iterable[str]) -> Iterator[tuple[str | None, str]]:
     """The text from each opening tag to its closing one, or else the next. None for one that is over the limit."""
     names = "|".join(tags)
     boundary = re.compile(rf"(<(?:(?:{names})(?=[\s>])|/(?:{names})\s*>))")
-    parts, start, size = list[str](), "", 0
+    parts: list[str] = []
+    start = ""  # the place of their first line
+    size = 0
     for line, origin in _with_whole_tags(lines):
         for index, part in enumerate(boundary.split(line)):
             is_tag = index % 2 == 1
@@ -44,7 +47,9 @@ def _stretches(lines: Iterable[Line], tags: Iterable[str]) -> Iterator[tuple[str
             if is_tag and not closes:
                 if parts:
                     yield "".join(parts), start
-                parts, start, size = [part], origin, 0
+                parts = [part]
+                start = origin
+                size = 0
             elif parts:
                 parts.append(part)
                 size += len(part)
@@ -57,9 +62,12 @@ def _stretches(lines: Iterable[Line], tags: Iterable[str]) -> Iterator[tuple[str
 
 def _parse(text: str) -> Element:
     """With prefixes as parts of names, since their declarations may lie outside the record. No DTD is ever read."""
-    builder, parser = TreeBuilder(), expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+    builder = TreeBuilder()
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.buffer_text = True
     parser.Parse(text.encode().translate(_AS_SPACES), True)
     return builder.close()
 
@@ -77,7 +85,7 @@ def _record(text: str | None, readers: Mapping[str, Callable[[Element], Record]]
 def read_elements(lines: Iterable[Line], name: str, readers: Mapping[str, Callable[[Element], Record]]) -> Records:
     """A record for each element whose tag has a reader."""
     number = 0
-    for number, (text, origin) in enumerate(_stretches(lines, readers), 1):
+    for number, (text, origin) in enumerate(_element_texts(lines, readers), 1):
         yield _record(text, readers), f"{origin}, record {number}"
     if not number:
         raise KpganError(f"{name}: no records; of XML, EndNote's and PubMed's exports are read")

@@ -16,7 +16,8 @@ from kpgan_jax.data.duplicates import find_duplicates
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.preparation.selection import Mask, Records, Role
 from kpgan_jax.preparation.sources import Source, digest_of_files
-from kpgan_jax.runtime.files import cache_folder, write_whole
+from kpgan_jax.runtime.cache import cache_folder
+from kpgan_jax.runtime.files import write_whole
 from kpgan_jax.runtime.progress_bars import progress_bar
 from kpgan_jax.text.tokens import PEOS
 

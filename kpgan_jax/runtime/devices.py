@@ -1,4 +1,4 @@
-"""The hardware: one `data` mesh axis over all devices of all hosts, the operand type and the compilation cache."""
+"""The hardware: one `data` mesh axis over all devices of all hosts, and the shapes and operand type that suit it."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
@@ -17,8 +17,9 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from kpgan_jax.errors import KpganError
-from kpgan_jax.runtime.files import cache_folder
+from kpgan_jax.runtime.compilation_cache import enable_compilation_cache
 
+Item = TypeVar("Item")
 Tree = TypeVar("Tree")
 _ACCELERATOR_COARSENESS = 8
 
@@ -33,37 +34,15 @@ def join_hosts(coordinator: str, processes: int, process_id: int) -> None:
     )
 
 
-def _forget_damaged_programs(folder: Path) -> None:
-    """JAX writes its cache in place and never rewrites an entry, so it would warn of a cut one at every start.
-
-    It has no public hook for this, so its reader is wrapped, as long as it is there.
-    """
-    module = sys.modules.get("jax._src.compilation_cache")
-    if (read := getattr(module, "get_executable_and_time", None)) is None:
-        return
-
-    def read_or_forget(key: str, *arguments: object, **options: object) -> object:
-        try:
-            return read(key, *arguments, **options)
-        except Exception:  # the decompressors and XLA each have their own
-            (folder / f"{key}-cache").unlink(missing_ok=True)
-            return None, None  # not found, so JAX compiles and stores it
-
-    vars(module)["get_executable_and_time"] = read_or_forget
-
-
 @cache
 def _started() -> tuple[Mesh, int]:
     """The mesh, and the id of the process that made it."""
-    if not jax.config.values["jax_compilation_cache_dir"] and (folder := cache_folder("compiled")):
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        _forget_damaged_programs(folder)
+    enable_compilation_cache()
     return Mesh(np.array(jax.devices()), ("data",)), os.getpid()
 
 
 def require_unforked() -> None:
-    """A fork copies JAX but not its threads, so that any computation in the child would wait for ever."""
+    """Refuses to go on in a forked child, which has JAX but not its threads, and so would wait for ever."""
     if _started.cache_info().currsize and _started()[1] != os.getpid():
         raise KpganError(
             "this process was forked after a model was loaded, and JAX cannot run in it. Start the pool with "
@@ -78,6 +57,7 @@ def _mesh() -> Mesh:
 
 
 def count() -> int:
+    """How many devices there are, on all hosts together."""
     return int(_mesh().size)
 
 
@@ -87,16 +67,19 @@ def coarseness() -> int:
 
 
 def coarseness_of(description: str) -> int:
-    """That of the hardware of which `describe` gave this."""
+    """The `coarseness` of the hardware that `describe` gave this description of."""
     return _ACCELERATOR_COARSENESS if re.match(r"\d+ x ", description) else 1
 
 
 def describe() -> str:
-    kind, cpu = jax.devices()[0].device_kind, re.search(r"model name\s*: (.*)", _cpu_information())
+    """The hardware in words: the number and kind of accelerators, or the processor and its usable cores."""
+    kind = jax.devices()[0].device_kind
     if kind != "cpu":
         return f"{count()} x {kind}"
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return f"{cores} core{'s' * (cores != 1)}, {cpu[1] if cpu else platform.machine()}"
+    unit = "core" if cores == 1 else "cores"
+    model = re.search(r"model name\s*: (.*)", _cpu_information())
+    return f"{cores} {unit}, {model[1] if model else platform.machine()}"
 
 
 def _cpu_information() -> str:
@@ -105,11 +88,12 @@ def _cpu_information() -> str:
 
 
 def everywhere() -> NamedSharding:
+    """The sharding that keeps a whole copy on every device."""
     return NamedSharding(_mesh(), PartitionSpec())
 
 
 def replicate(tree: Tree) -> Tree:
-    """Every host must pass the same values."""
+    """Copies each array to every device. Every host must pass the same values."""
     return _place(tree, everywhere())
 
 
@@ -124,15 +108,16 @@ def _place(tree: Tree, sharding: NamedSharding) -> Tree:
 
 
 def gathered(tree: Tree) -> Tree:
-    """For the results of a jitted function, so that every host can read them whole."""
+    """Inside a jitted function, keeps results whole on every device, so that every host can read them."""
     whole: Tree = jax.lax.with_sharding_constraint(tree, everywhere())
     return whole
 
 
-def overlapped(work: Callable[[Any], Tree], items: Iterable[Any]) -> Iterator[Tree]:
+def overlapped(work: Callable[[Item], Tree], items: Iterable[Item]) -> Iterator[Tree]:
     """As `map`, but on two items at once, which fill the gaps in each other's work."""
     # Several devices must all get their work in one order.
-    pool, running = ThreadPoolExecutor(2 if count() == 1 else 1), deque[Future[Tree]]()
+    pool = ThreadPoolExecutor(2 if count() == 1 else 1)
+    running: deque[Future[Tree]] = deque()
     try:
         for item in items:
             running.append(pool.submit(work, item))
@@ -145,14 +130,19 @@ def overlapped(work: Callable[[Any], Tree], items: Iterable[Any]) -> Iterator[Tr
 
 
 def is_leader() -> bool:
+    """Whether this is process 0, which alone writes the files that the hosts share."""
     return jax.process_index() == 0
 
 
 def any_host_says(decision: bool) -> bool:
-    return bool(multihost_utils.process_allgather(np.int32(decision)).any()) if jax.process_count() > 1 else decision
+    """Whether `decision` is true on any host. Every host must call it at the same point."""
+    if jax.process_count() == 1:
+        return decision
+    return bool(multihost_utils.process_allgather(np.int32(decision)).any())
 
 
 def wait_for_hosts() -> None:
+    """Returns once every host has called it."""
     if jax.process_count() > 1:
         multihost_utils.sync_global_devices("kpgan")
 
@@ -162,7 +152,7 @@ def operand_type(precision: str) -> str:
     """Resolves `auto`: bfloat16 where the hardware multiplies it natively, since elsewhere it is slower."""
     if precision != "auto":
         return precision
-    device: Any = jax.devices()[0]
+    device = jax.devices()[0]
     if device.platform == "cpu":
         native = "avx512_bf16" in _cpu_information()
     else:

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, and the user's private cache folder."""
+"""Files that appear whole or not at all: each is written as a hidden draft, which is then renamed."""
 
 import os
 import re
@@ -10,7 +10,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-_AS_TEXT = {"mode": "w", "encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
 _DRAFT_NAME = re.compile(r"\.(.*)\.[0-9a-f]{16}\.draft", re.DOTALL)
 _NAME_IN_DRAFT = 50  # characters, so that the longest legal name has a legal draft
 _DAY = 24 * 3600
@@ -39,8 +38,11 @@ def _locked(draft: Path, alone: bool) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _remove_stale_drafts(folder: Path, name: str | None = None) -> None:
-    """With a `name`, other files' drafts get a day's grace, since not every cluster shares locks between machines."""
+def remove_stale_drafts(folder: Path, name: str | None = None) -> None:
+    """Deletes the drafts whose writers have died.
+
+    With a `name`, other files' drafts get a day's grace, since not every cluster shares locks between machines.
+    """
     for draft in folder.glob(".*.draft"):
         if not (match := _DRAFT_NAME.fullmatch(draft.name)):
             continue
@@ -54,7 +56,7 @@ def _remove_stale_drafts(folder: Path, name: str | None = None) -> None:
 @contextmanager
 def _draft_of(path: Path, create: Callable[[Path], None]) -> Iterator[Path]:
     """A new, hidden file or folder beside `path`, which is gone afterwards. Errors name `path`."""
-    _remove_stale_drafts(path.parent, path.name)
+    remove_stale_drafts(path.parent, path.name)
     draft = path.with_name(f".{path.name[:_NAME_IN_DRAFT]}.{os.urandom(8).hex()}.draft")
     try:
         with ExitStack() as stack:
@@ -69,17 +71,22 @@ def _draft_of(path: Path, create: Callable[[Path], None]) -> Iterator[Path]:
         raise
 
 
+def _open_to_write(path: Path, binary: bool) -> IO[Any]:
+    if binary:
+        return path.open("wb")
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
 @contextmanager
 def write_whole(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
     """A file to write, which then takes the place of `path`."""
-    options: dict[str, Any] = {"mode": "wb"} if binary else _AS_TEXT
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        with path.open(**options) as file:
+        with _open_to_write(path, binary) as file:
             yield file
         return
     path = path.resolve()
     with _draft_of(path, Path.touch) as draft:
-        with draft.open(**options) as file:
+        with _open_to_write(draft, binary) as file:
             if path.exists():
                 shutil.copymode(path, draft)  # a private file stays private
             yield file
@@ -99,18 +106,3 @@ def fill_whole(path: Path) -> Iterator[Path]:
 def at_home(path: str | Path) -> Path:
     """Expands `~`. Unlike `Path.expanduser`, it takes a name such as `~draft`, which is no user's, as it stands."""
     return Path(os.path.expanduser(path))
-
-
-def cache_folder(name: str) -> Path | None:
-    """None unless it can be made and is the user's alone: it holds their text, and code that JAX runs."""
-    try:
-        root = os.environ.get("KPGAN_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "kpgan-jax")
-        folder = Path(root, name).expanduser()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-    except (OSError, RuntimeError):  # the second is for a user with no home
-        return None
-    if os.name == "posix" and (status.st_uid != os.getuid() or status.st_mode & 0o077):
-        return None
-    _remove_stale_drafts(folder)
-    return folder

@@ -26,7 +26,7 @@ _logger = logging.getLogger(__name__)
 
 
 def is_hub_id(name: str) -> bool:
-    """`owner/name` or `owner/name@REVISION`, unless `owner` is a folder here."""
+    """Whether a name reads `owner/name` or `owner/name@REVISION`, where `owner` is no folder here."""
     match = _HUB_ID.fullmatch(name)
     return match is not None and not os.path.exists(match["owner"])
 
@@ -44,16 +44,16 @@ class Repository:
         self._revision = revision or None
         self._kind = kind
         self._label = f"{role} {name}"
-        self._failure: OSError | None = None  # why the cached copy stands in
+        self._failure: OSError | None = None  # why the cached copy is used
 
     def fetch_folder(self, patterns: Sequence[str], needed: Sequence[str] = ()) -> Path:
         """A folder with a model's files that match `patterns`. A cached copy will not do without the `needed` ones."""
         from huggingface_hub import snapshot_download
 
         with self._explained():
-            if self._stand_in:
-                self._require_cached(self._stand_in, needed)
-                return self._stand_in
+            if self._offline_copy:
+                self._require_cached(self._offline_copy, needed)
+                return self._offline_copy
             revision = {"revision": self._revision} if self._revision else {}
             return Path(snapshot_download(self._id, allow_patterns=list(patterns), **revision))  # type: ignore[arg-type]
 
@@ -63,16 +63,16 @@ class Repository:
         from huggingface_hub import list_repo_files
 
         with self._explained():
-            if self._stand_in:
-                return self._remembered_files(self._stand_in)
+            if self._offline_copy:
+                return self._remembered_files(self._offline_copy)
             return list_repo_files(self._id, repo_type=self._kind, revision=self._revision)
 
     def fetch_data(self, files: Sequence[str]) -> list[Path]:
         """Where the named files of a data set lie, once they are fetched."""
         with self._explained():
-            if self._stand_in:
-                self._require_cached(self._stand_in, files)
-                return [self._stand_in / file for file in files]
+            if self._offline_copy:
+                self._require_cached(self._offline_copy, files)
+                return [self._offline_copy / file for file in files]
             import datasets
 
             revision = ""
@@ -99,7 +99,7 @@ class Repository:
             return None
 
     @cached_property
-    def _stand_in(self) -> Path | None:
+    def _offline_copy(self) -> Path | None:
         """The cached copy, if there is one and the Hub does not answer for it in time."""
         from huggingface_hub import HfApi, constants
         from huggingface_hub.errors import RevisionNotFoundError

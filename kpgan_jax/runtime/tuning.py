@@ -5,7 +5,7 @@ import os
 import platform
 from functools import cache
 
-_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # the options of glibc's `mallopt`
 _XLA_FLAGS = (
     "--xla_cpu_prefer_vector_width=512 --xla_cpu_enable_concurrency_optimized_scheduler=false "
     # Tuning each product for a GPU takes minutes, which is longer than most runs train.
@@ -32,6 +32,6 @@ def keep_freed_memory() -> None:
 
 
 def tune_process() -> None:
-    """Both of the above, for a process whose whole job is ours."""
+    """Sets XLA's options and the allocator's, for a process whose whole job is ours."""
     set_xla_flags()
     keep_freed_memory()

@@ -13,7 +13,7 @@ import jax
 import tensorstore
 
 from kpgan_jax.errors import KpganError
-from kpgan_jax.runtime.files import cache_folder
+from kpgan_jax.runtime.cache import cache_folder
 
 # Orbax globs its path, turns backslashes into slashes and finds URLs in it. TensorStore wants UTF-8, and no `.__lock`.
 _MISREAD = re.compile(r"[\[*?\\\ud800-\udfff]|:/|\.__lock")
