@@ -23,12 +23,14 @@ def read_passages(
     """
     height = _PASSAGES_PER_DEVICE * devices.count() * devices.coarseness()
     widths = [pieces.width(passage.length) for passage in passages]
-    groups = [list(group) for _, group in groupby(np.argsort(widths, stable=True).tolist(), widths.__getitem__)]
+    by_width = np.argsort(widths, stable=True).tolist()
+    groups = [list(group) for _, group in groupby(by_width, widths.__getitem__)]
     batches = [group[first : first + height] for group in groups for first in range(0, len(group), height)]
     launched = (forward(batch, height) for batch in batches)
     ahead = next(launched, None)
     with progress_bar("BERT", total=len(passages), hidden=len(passages) < _FEWEST_FOR_A_BAR) as bar:
         for batch in batches:
-            results, ahead = ahead, next(launched, None)  # the device works on one while the host reads another
+            results = ahead
+            ahead = next(launched, None)  # the device works on one while the host reads another
             yield from zip(batch, np.asarray(results), strict=False)
             bar.update(len(batch))

@@ -8,7 +8,7 @@ import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import flax.linen as nn
 import numpy as np
@@ -31,6 +31,9 @@ from kpgan_jax.errors import KpganError
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
 from kpgan_jax.runtime.hub import Repository
+
+if TYPE_CHECKING:
+    from transformers.models.bert.modeling_flax_bert import FlaxBertModel
 
 WEIGHTS_FILE = "model.safetensors"
 BERT_FILES = ("config.json", WEIGHTS_FILE, "vocab.txt", "tokenizer_config.json", CASE_FILE)
@@ -59,23 +62,27 @@ def find_bert(name: str) -> Path:
 
 @dataclass(frozen=True, eq=False)
 class Bert:
+    """A BERT's architecture and tokeniser. Its weights stay on disk until `weights` is called."""
+
     folder: Path
-    model: Any
+    model: "FlaxBertModel"
     tokeniser: BertWordPieceTokenizer
     reads_case: bool
 
     @property
     def module(self) -> nn.Module:
+        """The Linen module, to apply to weights."""
         module: nn.Module = self.model.module
         return module
 
     @property
     def max_tokens(self) -> int:
+        """The most word pieces that it has positions for."""
         return self.model.config.max_position_embeddings
 
     @property
     def shapes(self) -> Params:
-        """Those of its weights."""
+        """The shapes of its weights."""
         return self.model.params_shape_tree
 
     def pieces(self, most_tokens: int | None = None) -> WordPieces:
@@ -84,7 +91,7 @@ class Bert:
         return WordPieces(self.tokeniser, max_tokens, devices.coarseness(), self.reads_case)
 
     def weights(self) -> Params:
-        """The pretrained ones, under Flax's names."""
+        """Reads the pretrained weights, under Flax's names."""
         path = self.folder / WEIGHTS_FILE
         try:
             stored = {name.removeprefix("bert."): tensor for name, tensor in load_file(path).items()}
@@ -92,8 +99,10 @@ class Bert:
             raise KpganError(f"{path}: damaged ({error})") from error
         weights = {}
         for (*scope, leaf), expected in flatten_dict(self.shapes).items():
-            found = [stored[name] for end in _PYTORCH_NAMES[leaf] if (name := ".".join((*scope, end))) in stored]
-            tensor = next((tensor.T if leaf == "kernel" else tensor for tensor in found), None)
+            names = (".".join((*scope, ending)) for ending in _PYTORCH_NAMES[leaf])
+            tensor = next((stored[name] for name in names if name in stored), None)
+            if tensor is not None and leaf == "kernel":
+                tensor = tensor.T
             if tensor is None or tensor.shape != expected.shape:
                 raise KpganError(f"{path}: no weights of shape {expected.shape} for {'.'.join(scope)}")
             weights[*scope, leaf] = np.ascontiguousarray(tensor, np.float32)
@@ -101,8 +110,9 @@ class Bert:
 
 
 def load_bert(folder: Path, layers: int | None = None, kept: Path | None = None) -> Bert:
-    """With `layers`, at most so many of the lowest layers. `kept` is a run's own copy of it, which may lack weights.
+    """Builds the BERT in `folder`, with at most `layers` of its lowest layers.
 
+    `kept` is a run's own copy of it, which may lack weights.
     Options are not checked here, so that a stored model reads its BERT as it did in training.
     """
     from transformers.models.bert.configuration_bert import BertConfig

@@ -102,8 +102,8 @@ def _is_cased(tokeniser: Options, pieces: dict[str, int]) -> bool:
     """Many older BERTs do not state `do_lower_case`, but their pieces show it."""
     if "do_lower_case" in tokeniser:
         return not tokeniser["do_lower_case"]
-    with_capitals = sum(piece != piece.lower() and not _LIKE_A_MARKER.fullmatch(piece) for piece in pieces)
-    return with_capitals > _LEAST_CASED_SHARE * len(pieces)
+    with_capitals = [piece for piece in pieces if piece != piece.lower() and not _LIKE_A_MARKER.fullmatch(piece)]
+    return len(with_capitals) > _LEAST_CASED_SHARE * len(pieces)
 
 
 def _read_pieces(path: Path) -> dict[str, int]:
@@ -159,7 +159,8 @@ def _tokeniser_faults(tokeniser: Options, config: Options, is_cased: bool) -> It
 def _vocabulary_faults(pieces: dict[str, int], added: list[str], config: Options) -> Iterator[str]:
     if missing := [marker for marker in _MARKERS.values() if marker not in pieces]:
         yield f"vocab.txt lacks {', '.join(missing)}"
-    lines, size = max(pieces.values(), default=-1) + 1, config.get("vocab_size")
+    lines = max(pieces.values(), default=-1) + 1
+    size = config.get("vocab_size")
     if isinstance(size, int) and lines > size:
         yield f"vocab.txt has {lines} pieces, more than vocab_size={size}"
     # Further markers do no harm, since documents do not hold them.

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.data.ragged import Ints
+from kpgan_jax.data.ragged import Ints, Ragged
+from kpgan_jax.runtime.arrays import AnyArray
 
 # Targets are cut into tiles of this many steps, and only tiles with real tokens reach attention and the output layer.
 TILE = 4
@@ -17,56 +18,69 @@ _LEAST_HEIGHT = 2
 
 
 class Sources(NamedTuple):
-    ids: Any  # [rows, width], padded with zeros
-    lexical: Any = None  # [rows, width, features]
-    contextual: Any = None
-    title_lengths: Any = None  # [rows]
+    """A batch of documents as the encoder reads them."""
+
+    ids: AnyArray  # [rows, width], padded with zeros
+    lexical: AnyArray = None  # [rows, width, features]
+    contextual: AnyArray = None  # [rows, width, features], from the frozen BERT
+    title_lengths: AnyArray = None  # [rows]
 
 
 class Targets(NamedTuple):
-    ids: Any  # [rows, steps]
-    mask: Any  # [rows, steps]
-    tiles: Any  # indices of the tiles to compute, counted row by row; the real ones come first
+    """A batch of keyphrase lists for teacher forcing."""
+
+    ids: AnyArray  # [rows, steps]
+    mask: AnyArray  # [rows, steps]
+    tiles: AnyArray  # indices of the tiles to compute, counted row by row; the real ones come first
 
 
 class Plan(NamedTuple):
     """The documents of one step, and the sizes that it shares with other steps."""
 
     rows: Ints
-    width: int
-    steps: int
-    tiles: int
+    width: int  # of the padded sources
+    steps: int  # of the padded targets
+    tiles: int  # how many are computed
 
 
 def round_up(number: int, multiple: int) -> int:
+    """The least multiple of `multiple` that is not below `number`."""
     return -(-int(number) // multiple) * multiple
 
 
 def standard_width(length: int, coarseness: int = 1) -> int:
+    """The width that a source of this length is padded to for decoding: a standard one, or else a power of two."""
     widths = _WIDTHS if coarseness == 1 else (512,)
     return next((width for width in widths if width >= length), 1 << (int(length) - 1).bit_length())
 
 
 def count_tiles(lengths: Ints) -> Ints:
+    """How many tiles targets of these lengths fill."""
     return -(-lengths // TILE)
 
 
 def pad_sources(corpus: Corpus, rows: Ints, shape: tuple[int, int]) -> Sources:
-    sides = (corpus.sources, corpus.lexical, corpus.contextual)
-    titles = np.pad(corpus.title_lengths[rows], (0, shape[0] - len(rows)))
-    return Sources._make([*(None if side is None else side.padded(rows, shape) for side in sides), titles])
+    """These documents and their features, padded with zeros to `shape`."""
+
+    def padded(features: Ragged | None) -> Ints | None:
+        return None if features is None else features.padded(rows, shape)
+
+    title_lengths = np.pad(corpus.title_lengths[rows], (0, shape[0] - len(rows)))
+    return Sources(corpus.sources.padded(rows, shape), padded(corpus.lexical), padded(corpus.contextual), title_lengths)
 
 
 def tile_targets(ids: Ints, lengths: Ints, tiles: int) -> Targets:
-    """`tiles` must be enough for the real tokens."""
+    """Pads targets to whole tiles, and lists the real tiles first. `tiles` must be enough for the real tokens."""
     ids = np.pad(ids, ((0, 0), (0, -ids.shape[1] % TILE)))
-    mask = np.arange(ids.shape[1]) < np.pad(lengths, (0, len(ids) - len(lengths)))[:, None]
+    lengths = np.pad(lengths, (0, len(ids) - len(lengths)))
+    mask = np.arange(ids.shape[1]) < lengths[:, None]
     is_real = mask[:, ::TILE].ravel()
     assert is_real.sum() <= tiles
     return Targets(ids, mask, np.argsort(~is_real, kind="stable")[:tiles].astype(np.int32))
 
 
 def pad_pairs(corpus: Corpus, plan: Plan, batch_size: int, devices: int) -> tuple[Sources, Targets]:
+    """The sources and targets of one training step, in shapes that divide evenly among the devices."""
     height = round_up(batch_size, devices)
     ids = corpus.targets.padded(plan.rows, (height, plan.steps))
     targets = tile_targets(ids, corpus.targets.lengths[plan.rows], round_up(plan.tiles, devices))
@@ -78,7 +92,8 @@ def _deal_evenly(rows: Ints, costs: Ints, batch_size: int, random: np.random.Gen
     batches = math.ceil(len(rows) / batch_size)
     rows = random.permutation(rows)
     rows = rows[np.argsort(-costs[rows], kind="stable")]
-    members, loads = np.full((batches, batch_size), -1), np.zeros(batches)
+    members = np.full((batches, batch_size), -1)
+    loads = np.zeros(batches)
     for seat, first in enumerate(range(0, len(rows), batches)):
         dealt = rows[first : first + batches]
         lightest = np.lexsort((random.random(batches), loads))[: len(dealt)]
@@ -100,7 +115,8 @@ def plan_epoch(corpus: Corpus, batch_size: int, seed: Sequence[int], groups: int
     plans = []
     for group in np.split(by_length, range(group_size, len(corpus), group_size)):
         members = _deal_evenly(group, costs, batch_size, random)
-        width, steps = round_up(corpus.sources.lengths[group].max(), 8), int(costs[group].max()) * TILE
+        width = round_up(corpus.sources.lengths[group].max(), 8)
+        steps = int(costs[group].max()) * TILE
         tiles = max(int(costs[rows].sum()) for rows in members)
         plans += [Plan(rows, width, steps, tiles) for rows in members]
     return [plans[index] for index in random.permutation(len(plans))]
@@ -117,11 +133,14 @@ def plan_decoding(
     rows = np.argsort(-lengths, kind="stable")
     widths = np.array([standard_width(length, coarseness) for length in lengths.tolist()])
     while len(rows):
-        width, height = int(widths[rows[0]]), batch_size
+        width = int(widths[rows[0]])
+        height = batch_size
         if width > standard_width(_WIDTHS[-1], coarseness):
             height = batch_size * _WIDTHS[-1] // (8 * width)
         # A single row would take another kernel, which rounds differently.
         height = _LEAST_HEIGHT if len(lengths) <= _FEW else max(height, _LEAST_HEIGHT)
-        batch = rows[:height][mix_widths | (widths[rows[:height]] == width)]
+        batch = rows[:height]
+        if not mix_widths:
+            batch = batch[widths[batch] == width]
         yield batch, (height, width)
         rows = rows[len(batch) :]

@@ -6,7 +6,7 @@ A corpus lists the model's vocabulary first and its own further words after it. 
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Self
@@ -35,6 +35,8 @@ def phrase_ranges(ids: Sequence[int]) -> Iterator[tuple[int, int]]:
 
 @dataclass(frozen=True)
 class Corpus:
+    """Documents and their keyphrases as ids into `words`, with a row for each document."""
+
     words: Sequence[str]
     sources: Ragged  # title and body, closed by <eos>
     title_lengths: Ints
@@ -47,17 +49,28 @@ class Corpus:
         return len(self.sources)
 
     def take(self, rows: Ints) -> Self:
-        sides = self.lexical, self.contextual, self.capitals
-        features = (None if side is None else side.take(rows) for side in sides)
+        """A corpus of these documents, in this order, with the same words."""
+
+        def taken(features: Ragged | None) -> Ragged | None:
+            return None if features is None else features.take(rows)
+
         return type(self)(
-            self.words, self.sources.take(rows), self.title_lengths[rows], self.targets.take(rows), *features
+            self.words,
+            self.sources.take(rows),
+            self.title_lengths[rows],
+            self.targets.take(rows),
+            taken(self.lexical),
+            taken(self.contextual),
+            taken(self.capitals),
         )
 
     def blocks(self, size: int = 1024) -> Iterator[Self]:
+        """The corpus in consecutive parts of at most `size` documents."""
         for first in range(0, len(self), size):
             yield self.take(np.arange(first, min(first + size, len(self))))
 
     def spell(self, ids: Iterable[int]) -> Phrase:
+        """The words that these ids stand for."""
         return tuple(map(self.words.__getitem__, ids))
 
     def source_tokens(self, row: int, cased: bool = False) -> Phrase:
@@ -70,7 +83,8 @@ class Corpus:
 
     def document(self, row: int) -> Document:
         """A document as the model reads it: its tokens, joined by spaces."""
-        tokens, cut = self.source_tokens(row), self.title_lengths[row]
+        tokens = self.source_tokens(row)
+        cut = self.title_lengths[row]
         title = " ".join(tokens[:cut]) if cut else None
         keyphrases = tuple(map(" ".join, self.gold(row))) or None
         return Document(row, title, " ".join(tokens[cut:]), keyphrases, pretokenised=True, separator=" ")
@@ -80,7 +94,7 @@ class Corpus:
         return {word: index for index, word in enumerate(self.words)}
 
     def truncated(self, most_tokens: int) -> Self:
-        """With at most so many tokens of each source, and without their features."""
+        """The corpus with at most so many tokens of each source, and without their features."""
         sources = self.sources
         positions = np.arange(len(sources.values)) - np.repeat(sources.starts, sources.lengths)
         kept = sources.keep((positions < most_tokens) | (sources.values == EOS_ID))
@@ -91,7 +105,17 @@ class Corpus:
         return list(filter(is_spoken, (self.spell(ids[start:end]) for start, end in phrase_ranges(ids))))
 
     def gold(self, row: int) -> list[Phrase]:
+        """A document's own keyphrases: the present ones first, then the absent ones."""
         return self.phrases(self.targets[row].tolist())
+
+
+def _joined_ids(phrases: Iterable[Phrase], ids: Mapping[str, int]) -> list[int]:
+    """The ids of the phrases' words, with `<sep>` between phrases."""
+    joined: list[int] = []
+    for phrase in phrases:
+        joined.extend(map(ids.__getitem__, phrase))
+        joined.append(SEP_ID)
+    return joined[:-1]
 
 
 def encode_documents(
@@ -101,8 +125,13 @@ def encode_documents(
     source_spelling: bool = False,
     keep_capitals: bool = False,
 ) -> Corpus:
-    """Targets are encoded only if `max_phrase_tokens` is given."""
-    ids = defaultdict(count(len(vocabulary)).__next__, zip(vocabulary, count()))
+    """Tokenises documents, and numbers the words beyond `vocabulary` as they come.
+
+    Targets are encoded only if `max_phrase_tokens` is given, and longer keyphrases are left out. With
+    `source_spelling`, a present keyphrase takes the words of its first occurrence.
+    """
+    new_ids = count(len(vocabulary))
+    ids = defaultdict(new_ids.__next__, zip(vocabulary, count()))
     ids.update(dict.fromkeys(CONTROL_TOKENS, UNK_ID))  # text never steers the model
     sources, source_lengths, titles, targets, target_lengths, capitals = (array("i") for _ in range(6))
     for document in documents:
@@ -116,9 +145,8 @@ def encode_documents(
         target: list[int] = []
         if max_phrase_tokens is not None:
             gold = [phrase for phrase in document.gold() if len(phrase) <= max_phrase_tokens]
-            for block, closer in zip(order_phrases(tokens, gold, source_spelling), (PEOS_ID, EOS_ID), strict=True):
-                target += [token for phrase in block for token in (*map(ids.__getitem__, phrase), SEP_ID)][:-1]
-                target.append(closer)
+            present, absent = order_phrases(tokens, gold, source_spelling)
+            target = [*_joined_ids(present, ids), PEOS_ID, *_joined_ids(absent, ids), EOS_ID]
         targets.fromlist(target)
         target_lengths.append(len(target))
     return Corpus(
@@ -134,7 +162,8 @@ def merge_blocks(targets: Ragged) -> Ragged:
     """Targets with no mark between their present and absent phrases."""
     is_mark = targets.values == PEOS_ID
     at_edge = (np.roll(targets.values, 1) == EOS_ID) | (np.roll(targets.values, -1) == EOS_ID)
-    return Ragged(np.where(is_mark, SEP_ID, targets.values), targets.lengths).keep(~(is_mark & at_edge))
+    separated = Ragged(np.where(is_mark, SEP_ID, targets.values), targets.lengths)
+    return separated.keep(~(is_mark & at_edge))
 
 
 def with_phrase_end(targets: Ragged, token: str) -> Ragged:

@@ -1,7 +1,7 @@
 """A paper, and where its tokens stand."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -23,7 +23,9 @@ _OPENING = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    id: Any
+    """A paper as it was read, markup included. Its methods give the clean text and the tokens."""
+
+    id: object  # the record's own, or else its position from 0
     title: str | None  # None for a record that has only `text`
     body: str
     keyphrases: tuple[str, ...] | None = None  # None for an unlabelled record
@@ -58,25 +60,26 @@ class Document:
             return self
         return replace(self, title=self.body[:start], separator=self.body[start:end], body=self.body[end:])
 
+    def _tokenised(self, part: CleanText, cased: bool) -> list[str]:
+        split = tokenise_cased if cased else tokenise
+        return split(part.text, self.pretokenised)
+
     def title_tokens(self, cased: bool = False) -> list[str]:
         """The title, closed by a full stop."""
-        tokens = (tokenise_cased if cased else tokenise)(self.clean_title().text, self.pretokenised)
-        return [*tokens, "."] if tokens and tokens[-1] != "." and not self.pretokenised else tokens
+        tokens = self._tokenised(self.clean_title(), cased)
+        lacks_stop = bool(tokens) and tokens[-1] != "." and not self.pretokenised
+        return [*tokens, "."] if lacks_stop else tokens
 
     def body_tokens(self, cased: bool = False) -> list[str]:
         """The tokens of the body, less its markup."""
-        return (tokenise_cased if cased else tokenise)(self.clean_body().text, self.pretokenised)
+        return self._tokenised(self.clean_body(), cased)
 
     def tokens(self, cased: bool = False) -> list[str]:
         """What a model reads. Only a cased BERT reads them `cased`."""
         return self.title_tokens(cased) + self.body_tokens(cased)
 
-    def locator(self) -> Callable[[int], Span]:
-        """From an index into `tokens` to offsets into `text`. A full stop added to the title has an empty span."""
-        layout = Layout(self)
-        return lambda token: layout.origin(layout.span(token))
-
     def gold(self) -> list[Phrase]:
+        """The tokens of each of its own keyphrases. An unlabelled document is refused."""
         if self.keyphrases is None:
             raise KpganError(
                 f"{self.origin}: no keyphrases, which training and scoring need; name their field with keyphrase_column"
@@ -89,18 +92,22 @@ class Layout:
     """A document's clean text, where each token stands in it, and where that is in the document as it was given."""
 
     def __init__(self, document: Document) -> None:
-        self._title, self._body = document.clean_title(), document.clean_body()
+        self._title = document.clean_title()
+        self._body = document.clean_body()
         self._given_body_start = len(document.text) - len(document.body)
         self.text = f"{self._title.text}{PARAGRAPH}{self._body.text}"
         self._offsets = Offsets(self.text, document.pretokenised)
-        self._written = len(tokenise(self._title.text, document.pretokenised))
-        self._has_added_stop = len(document.title_tokens()) > self._written
+        self._title_length = len(tokenise(self._title.text, document.pretokenised))
+        self._has_added_stop = len(document.title_tokens()) > self._title_length
 
     def span(self, token: int) -> Span:
-        """From an index into the document's tokens to offsets into the clean text."""
-        if not self._has_added_stop or token < self._written:
+        """From an index into the document's tokens to offsets into the clean text.
+
+        A full stop that was added to the title has an empty span.
+        """
+        if not self._has_added_stop or token < self._title_length:
             return self._offsets[token]
-        if token == self._written:
+        if token == self._title_length:
             return len(self._title.text), len(self._title.text)
         return self._offsets[token - 1]
 

@@ -27,6 +27,7 @@ def _content_words(corpus: Corpus) -> Ragged:
     lengths = [np.zeros(0, np.int64)]
     for first in range(0, len(corpus), _CHUNK):
         sources = corpus.sources.take(np.arange(first, min(first + _CHUNK, len(corpus))))
+        # Each pair is one number, with the row in its upper half and the word's id in its lower half.
         pairs = np.repeat(np.arange(len(sources)) << 32, sources.lengths) | sources.values
         pairs = np.sort(pairs[is_content[sources.values]])
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
@@ -48,7 +49,9 @@ def _bucket_pairs(keys: NDArray[np.uint64], rows: Ints, removed: NDArray[np.bool
     rows = rows[np.argsort(keys[rows], kind="stable")]
     while len(rows := rows[~removed[rows]]):
         leads = np.concatenate([[True], keys[rows[1:]] != keys[rows[:-1]]])
-        leaders, rows = rows[leads][np.cumsum(leads) - 1][~leads], rows[~leads]
+        buckets = np.cumsum(leads) - 1
+        leaders = rows[leads][buckets[~leads]]
+        rows = rows[~leads]
         for first in range(0, len(rows), _CHUNK):
             yield leaders[first : first + _CHUNK], rows[first : first + _CHUNK]
 
@@ -67,7 +70,8 @@ def find_duplicates(corpus: Corpus, protected: int, originals: int | None = None
     removed = np.zeros(len(corpus), bool)
     titles: dict[bytes, int] = {}
     for row in np.flatnonzero(corpus.title_lengths).tolist():
-        first = titles.setdefault(corpus.sources[row][: corpus.title_lengths[row]].tobytes(), row)
+        title = corpus.sources[row][: corpus.title_lengths[row]]
+        first = titles.setdefault(title.tobytes(), row)
         removed[row] = first < min(row, originals) and row >= protected
     sets = _content_words(corpus)
     signatures = _min_hashes(sets, len(corpus.words))

@@ -7,34 +7,42 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.integer[Any]]
+Ints = NDArray[np.integer]
 
 
 @dataclass(frozen=True)
 class Ragged:
+    """The values of all rows in one array, and each row's length."""
+
     values: NDArray[Any]  # ids, or a row of features for each id
     lengths: Ints
 
     @cached_property
     def ends(self) -> Ints:
+        """Where in `values` each row ends."""
         return np.cumsum(self.lengths)
 
     @cached_property
     def starts(self) -> Ints:
+        """Where in `values` each row starts."""
         return self.ends - self.lengths
 
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __getitem__(self, row: int | np.integer[Any]) -> Ints:
+    def __getitem__(self, row: int | np.integer) -> Ints:
         return self.values[self.starts[row] : self.ends[row]]
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(np.concatenate([self.values[:0], *(self[row] for row in rows)]), self.lengths[rows])
+        """A copy of these rows, in this order."""
+        empty = self.values[:0]  # gives the type and shape, even if no row is taken
+        values = np.concatenate([empty, *(self[row] for row in rows)])
+        return type(self)(values, self.lengths[rows])
 
     def keep(self, kept: NDArray[np.bool_]) -> Self:
-        """Without the values where `kept` is false."""
-        dropped = np.bincount(np.searchsorted(self.ends, np.flatnonzero(~kept), side="right"), minlength=len(self))
+        """The same rows without the values where `kept` is false."""
+        rows_of_dropped = np.searchsorted(self.ends, np.flatnonzero(~kept), side="right")
+        dropped = np.bincount(rows_of_dropped, minlength=len(self))
         return type(self)(self.values[kept], self.lengths - dropped)
 
     def padded(self, rows: Ints, shape: tuple[int, int]) -> Ints:

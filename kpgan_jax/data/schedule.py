@@ -29,24 +29,28 @@ class Schedule:
     ) -> None:
         self._coarseness = coarseness
         self._seed = (seed, zlib.crc32(name.encode()))
-        self._corpus, self.batch_size = corpus, batch_size
-        self._groups, self._least = groups, least
+        self._corpus = corpus
+        self._groups = groups
+        self._least = least
         self._kept_groupings: dict[int, Grouping] = {}
-        self._epoch, self._plans = -1, list[Plan]()
+        self._epoch = -1  # the one that `_plans` is for
+        self._plans: list[Plan] = []
+        self.batch_size = batch_size
         self.documents = len(corpus)
         self.steps_per_epoch = math.ceil(len(corpus) / batch_size)
         self.steps = math.ceil(epochs * self.steps_per_epoch)
 
     def grouping_for(self, coarseness: int) -> Grouping:
         """The grouping that suits devices of that coarseness."""
-        return {"groups": self._groups if coarseness == 1 else min(self._groups, 3), "least": self._least * coarseness}
+        groups = self._groups if coarseness == 1 else min(self._groups, 3)
+        return {"groups": groups, "least": self._least * coarseness}
 
     def grouping(self, step: int) -> Grouping:
-        """That of the step's epoch."""
+        """The grouping of the step's epoch."""
         return self._kept_groupings.get(step // self.steps_per_epoch) or self.grouping_for(self._coarseness)
 
     def keep_grouping(self, step: int, grouping: Grouping | None) -> None:
-        """An epoch that is under way at `step` must end as it began, or it would repeat and miss documents."""
+        """Has the epoch that is under way at `step` end as it began, or else it would repeat and miss documents."""
         epoch, index = divmod(step, self.steps_per_epoch)
         if grouping and index:
             self._kept_groupings[epoch] = grouping
@@ -65,5 +69,5 @@ class Schedule:
         return self._plans[index]
 
     def seeds(self, step: int, count: int) -> Ints:
-        """A longer draw starts with the shorter one."""
+        """So many random seeds for the step. A longer draw starts with the shorter one."""
         return np.random.SeedSequence((*self._seed, 1, step)).generate_state(count)

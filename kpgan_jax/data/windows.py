@@ -1,12 +1,16 @@
 """Cuts long documents into windows of the length that models are trained on."""
 
+import math
+from itertools import pairwise
+
 import numpy as np
 
 from kpgan_jax.data.corpus import EOS_ID, Corpus
 from kpgan_jax.data.ragged import Ints, Ragged
 
 LONGEST_WHOLE = 1000  # tokens
-_WINDOW, _MOST_TITLE = 400, 60
+_WINDOW = 400  # tokens, with the title
+_MOST_TITLE = 60
 _OVERLAP = 8  # so that every phrase stands whole in some window
 
 
@@ -15,21 +19,23 @@ def _windows(source: Ints, title_length: int) -> list[tuple[Ints, int]]:
         return [(source, title_length)]
     title_length = min(title_length, _MOST_TITLE)
     title, body = source[:title_length], source[title_length:-1]
-    edges = np.linspace(0, len(body), 1 - (-len(body) // (_WINDOW - title_length))).astype(int).tolist()
-    pieces = (body[start : end + _OVERLAP] for start, end in zip(edges, edges[1:], strict=False))
+    count = math.ceil(len(body) / (_WINDOW - title_length))
+    edges = np.linspace(0, len(body), count + 1).astype(int).tolist()
+    pieces = (body[start : end + _OVERLAP] for start, end in pairwise(edges))
     return [(np.concatenate([title, piece, [EOS_ID]], dtype=source.dtype), title_length) for piece in pieces]
 
 
-def _cut(side: Ragged, title_lengths: Ints) -> tuple[Ragged, Ints, list[int]]:
+def _cut(per_token: Ragged, title_lengths: Ints) -> tuple[Ragged, Ints, list[int]]:
     """A value for each source token in windows, their title lengths, and how many each document has."""
-    parts = [_windows(side[row], length) for row, length in enumerate(title_lengths.tolist())]
+    parts = [_windows(per_token[row], length) for row, length in enumerate(title_lengths.tolist())]
     values, titles = zip(*(window for windows in parts for window in windows), strict=True)
-    return Ragged(np.concatenate(values), np.array(list(map(len, values)))), np.array(titles), list(map(len, parts))
+    lengths = np.array(list(map(len, values)))
+    return Ragged(np.concatenate(values), lengths), np.array(titles), list(map(len, parts))
 
 
 def in_windows(corpus: Corpus) -> tuple[Corpus, list[int]]:
     """An unlabelled corpus of windows, each under its document's title, and how many each document has."""
     ids, titles, counts = _cut(corpus.sources, corpus.title_lengths)
     capitals = corpus.capitals and _cut(corpus.capitals, corpus.title_lengths)[0]
-    no_targets = Ragged(ids.values[:0], 0 * ids.lengths)
+    no_targets = Ragged(ids.values[:0], np.zeros_like(ids.lengths))
     return Corpus(corpus.words, ids, titles, no_targets, capitals=capitals), counts

@@ -173,7 +173,7 @@ def _is_entry(text: str) -> bool:
 
 
 def read_bibtex(lines: Iterable[Line], name: str, columns: Columns) -> Records:
-    """Reads a record from each entry, with its key as the id. Each is parsed by itself, so a bad one spoils no other."""
+    """Reads a record from each entry, with its key as the id. Each is parsed alone, so a bad one spoils no other."""
     strings: dict[str, str] = {}
     found = False
     for text, origin in _entry_texts(lines):

@@ -1,14 +1,14 @@
 """Which of a record's fields are its id, title, abstract, text and keyphrases, going by their names."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError
 
-FieldName = Hashable  # a string, except in some data frames
+FieldName = Any  # a string, except that a data frame or a mapping can have any key
 
 # The usual names, and those of citation indexes, reference managers and the Hub's data sets, best first.
 _IDS = ("id", "eid", "ut", "ut (unique wos id)", "key")

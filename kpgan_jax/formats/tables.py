@@ -56,7 +56,7 @@ def _field_names(header: list[str], columns: Columns, origin: str) -> list[str]:
     firsts = {name: index for index, name in reversed(list(enumerate(header)))}
     names = [name if firsts[name] == index else f"{name}.{index + 1}" for index, name in enumerate(header)]
     roles = require_roles(tuple(names), columns, origin)
-    if repeated := [name for name in roles.text_fields if header.count(str(name)) > 1]:
+    if repeated := [name for name in roles.text_fields if header.count(name) > 1]:
         raise KpganError(f"{origin}: several columns are named {repeated[0]}")
     if columns.keyphrase_column and not roles.keyphrases:
         found = listed_names(names)

@@ -12,7 +12,7 @@ _MOST_LISTED = 8
 
 
 def ending_of(name: str) -> str:
-    """In lower case, without its dot, and before any `.gz`."""
+    """A file's ending in lower case, without its dot, and before any `.gz`."""
     return PurePath(name.lower().removesuffix(".gz")).suffix.removeprefix(".")
 
 

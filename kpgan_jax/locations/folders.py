@@ -24,11 +24,12 @@ def folder_files(folder: str, selector: str, default_split: str) -> list[str]:
     files, unread = _walk(folder)
     files_with_text = without_labels(files)
     if selector:
-        chosen, unread = splits.select(files, selector, default_split, folder), []
+        chosen = splits.select(files, selector, default_split, folder)
+        unread = []
     elif splits.has_splits(files):
         chosen = splits.select(files, "", default_split, folder)
         _logger.info("%s: reading its split %r, which is %s", folder, default_split, some_of(chosen))
-        unread += _strangers(files_with_text, chosen)
+        unread += _outside_splits(files_with_text, chosen)
     else:
         chosen = [file for file in files_with_text if ending_of(file) in ENDINGS and not file.endswith(TARGETS_ENDING)]
         unread += sorted(set(files_with_text).difference(chosen))
@@ -42,7 +43,9 @@ def folder_files(folder: str, selector: str, default_split: str) -> list[str]:
 
 def _walk(folder: str) -> tuple[list[str], list[str]]:
     """The files below a folder in name order, and what is hidden, a link to a folder, or cannot be opened."""
-    files, unread, pending = [], [], [""]
+    files = []
+    unread = []
+    pending = [""]  # subfolders
     while pending:
         below = pending.pop()
         try:
@@ -67,14 +70,17 @@ def _walk(folder: str) -> tuple[list[str], list[str]]:
     return sorted(files, key=lambda name: name.split("/")), sorted(unread)
 
 
-def _strangers(files: Sequence[str], chosen: Sequence[str]) -> list[str]:
+def _outside_splits(files: Sequence[str], chosen: Sequence[str]) -> list[str]:
     """The files of a data set that belong to no split."""
     others = sorted(set(files).difference(chosen))
     return [file for file in others if not splits.is_of_a_split(file) and not _ABOUT_THE_DATA.fullmatch(file)]
 
 
 def glob_files(pattern: str) -> list[str]:
-    """In name order. Folders that exist are taken as spelled, and so are brackets if some file has them."""
+    """The files that match, in name order.
+
+    Folders that exist are taken as spelled, and so are brackets if some file has them.
+    """
     if not glob.has_magic(pattern):
         return []
     path = Path(pattern)

@@ -10,7 +10,7 @@ from kpgan_jax.locations import splits
 from kpgan_jax.locations.file_names import labels_name, some_of, without_labels
 from kpgan_jax.runtime.hub import Repository
 
-Config = Mapping[str, Any]  # an entry under `configs` in a card's YAML
+CardConfig = Mapping[str, Any]  # an entry under `configs` in a card's YAML
 
 _CARD = "README.md"
 
@@ -18,7 +18,7 @@ _CARD = "README.md"
 def fetch_split(name: str, selector: str, default_split: str) -> dict[str, Path]:
     """Where each file of the split lies, by its path in the data set. Files of keyphrases are put beside them."""
     repository = Repository(name, "dataset", "data")
-    files = sorted(file for file in repository.files if not any(part.startswith(".") for part in file.split("/")))
+    files = sorted(file for file in repository.files if not _is_hidden(file))
     chosen = (
         splits.matching(files, selector)
         or _select_by_card(repository, files, selector, default_split, name)
@@ -30,7 +30,11 @@ def fetch_split(name: str, selector: str, default_split: str) -> dict[str, Path]
     return dict(zip(chosen, paths[: len(chosen)], strict=True))
 
 
-def _read_card(path: Path, name: str) -> tuple[Mapping[str, Config], str | None]:
+def _is_hidden(file: str) -> bool:
+    return any(part.startswith(".") for part in file.split("/"))
+
+
+def _read_card(path: Path, name: str) -> tuple[Mapping[str, CardConfig], str | None]:
     """A card's configs by their names, and the name of the default one."""
     from huggingface_hub import DatasetCardData, metadata_load
 
@@ -74,7 +78,7 @@ def _select_by_card(
     return _files_of(config, split, files, name)
 
 
-def _declared_splits(config: Config) -> dict[str, list[str]]:
+def _declared_splits(config: CardConfig) -> dict[str, list[str]]:
     """The globs of each split."""
     if not config.get("data_files"):
         return {}
@@ -83,7 +87,7 @@ def _declared_splits(config: Config) -> dict[str, list[str]]:
     return dict(sanitize_patterns(config["data_files"]))
 
 
-def _files_of(config: Config, split: str, files: Sequence[str], name: str) -> list[str]:
+def _files_of(config: CardConfig, split: str, files: Sequence[str], name: str) -> list[str]:
     folder = posixpath.normpath(config.get("data_dir") or ".")
     declared = _declared_splits(config)
     if not declared:

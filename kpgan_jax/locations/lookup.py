@@ -21,7 +21,7 @@ class Location(NamedTuple):
 
     @property
     def ending(self) -> str:
-        """In lower case, without its dot, and before any `.gz`."""
+        """The name's ending in lower case, without its dot, and before any `.gz`."""
         return ending_of(self.name)
 
 

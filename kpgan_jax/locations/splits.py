@@ -82,7 +82,8 @@ def select(files: Sequence[str], selector: str, default_split: str, data: str) -
     config, _, split = selector.rpartition("/")
     split = split or default_split
     scope = _scope(files, config, split)
-    variants, names = _variants(scope), names_of(split.lower())
+    variants = _variants(scope)
+    names = names_of(split.lower())
     # Best first: `train.jsonl` or its shards, another name for the same split, and `train-small.jsonl` or `train/`.
     ranks = (
         [variant for variant in variants if variant.stem.lower() == names[0]],
@@ -105,8 +106,9 @@ def select(files: Sequence[str], selector: str, default_split: str, data: str) -
 
 
 def without_variants(files: Sequence[str], split: str, data: str) -> list[str]:
-    """For the matches of a card's glob, such as `train*`, which can catch `train-small.jsonl` beside `train.jsonl`."""
-    variants, names = _variants(files), names_of(split.lower())
+    """Narrows the matches of a card's glob to the split itself: `train*` also catches `train-small.jsonl`."""
+    variants = _variants(files)
+    names = names_of(split.lower())
     in_one_folder = len(set(map(posixpath.dirname, files))) == 1
     has_own_file = any(variant.stem.lower() in names for variant in variants)
     if in_one_folder and has_own_file and all(_begins_with(posixpath.basename(file), names) for file in files):
@@ -120,7 +122,8 @@ def _begins_with(stem: str, names: Sequence[str]) -> bool:
 
 def _scope(files: Sequence[str], config: str, split: str) -> list[str]:
     """The files of a config. Its subfolders count if they are named after the split, or if its top has no splits."""
-    prefix, names = f"{config}/" if config else "", names_of(split.lower())
+    prefix = f"{config}/" if config else ""
+    names = names_of(split.lower())
     inside = [file for file in files if file.startswith(prefix)]
     top = [file for file in inside if posixpath.dirname(file) == config]
     stems = [variant.stem.lower() for variant in _variants(top)]

@@ -36,7 +36,7 @@ class PreparedData:
         return self.unlabelled or self.train
 
     def fingerprint(self) -> str:
-        """Of the tokens, whatever files they came from."""
+        """A digest of the tokens, whatever files they came from."""
         digest = hashlib.sha256("\n".join(self.train.words).encode())
         for corpus in filter(None, (self.train, self.valid, self.unlabelled)):
             digest.update(corpus.sources.values.data)
@@ -69,20 +69,24 @@ def prepare(
     earlier: EarlierData | None = None,
     for_bert_reward: bool = False,
 ) -> PreparedData:
-    """The vocabulary comes from the chosen training documents alone. One that is given stays as it is, or grows.
+    """Reads a run's data, chooses its documents and numbers their words.
 
+    The vocabulary comes from the chosen training documents alone. One that is given stays as it is, or grows.
     A run that resumes keeps to its `earlier` choice of documents. Capitals are kept if any BERT will read them.
     """
-    settings, columns = DataSettings.of(config), Columns.of(config)
+    settings = DataSettings.of(config)
+    columns = Columns.of(config)
     sources = find_sources(settings, columns)
     records = encode_sources(sources, settings, columns, keep_capitals=for_bert_reward or config.context_layers > 0)
     corpus = _as_trained(records.corpus, settings)
-    chosen = select(records, settings, config.seed, partial(earlier.familiarity, corpus) if earlier else None)
+    familiarity = partial(earlier.familiarity, corpus) if earlier else None
+    chosen = select(records, settings, config.seed, familiarity)
     _require_documents(chosen, settings)
     corpus = corpus.take(np.concatenate([chosen.train, chosen.valid, chosen.unlabelled]))
     parts = np.split(np.arange(len(corpus)), np.cumsum([len(chosen.train), len(chosen.valid)]))
     if vocabulary is None or grow:
         vocabulary = build_vocabulary(corpus.take(parts[0]), FeatureSettings.of(config), vocabulary)
-    train, valid, unlabelled = map(renumber(corpus, vocabulary.words).take, parts)
+    corpus = renumber(corpus, vocabulary.words)
+    train, valid, unlabelled = map(corpus.take, parts)
     digests = {role.name.lower(): source.digest for role, source in sources.items()}
     return PreparedData(vocabulary, train, valid, unlabelled or None, chosen.counts, digests, chosen.split)

@@ -33,7 +33,7 @@ def _is_near(count: int, earlier: int) -> bool:
 
 @dataclass(frozen=True)
 class EarlierData:
-    """What a workdir remembers of it. Formats 1 and 2 have neither `files` nor `split`."""
+    """What a workdir remembers of its data. Formats 1 and 2 have neither `files` nor `split`."""
 
     vocabulary: Vocabulary
     counts: Counts
@@ -50,7 +50,9 @@ class EarlierData:
         if counts.items() <= self.counts.items():
             return None
         # With no stored split, the vocabulary tells: it was counted on the trained documents alone.
-        records, words, lexicon = corpus.take(rows), set(self.vocabulary.words), self.vocabulary.lexicon
+        records = corpus.take(rows)
+        words = set(self.vocabulary.words)
+        lexicon = self.vocabulary.lexicon
         is_known = np.array([word in words for word in records.words])[records.sources.values]
         known_shares = np.add.reduceat(is_known, records.sources.starts) / records.sources.lengths
         return known_shares + lexicon.has_counted(records) if lexicon else known_shares

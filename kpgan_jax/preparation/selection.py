@@ -44,7 +44,7 @@ class Records(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """Rows of the records."""
+    """The rows of the records that a run uses, by purpose."""
 
     train: Ints
     valid: Ints
@@ -54,17 +54,19 @@ class Selection(NamedTuple):
 
 
 def describe_counts(counts: Counts) -> str:
-    """Those that are not zero, for a message."""
+    """The counts that are not zero, for a message."""
     return ", ".join(f"{name} {number}" for name, number in counts.items() if number or name == "read")
 
 
 def _drop(kind: str, among: Mask, causes: dict[str, Mask]) -> tuple[Mask, Counts]:
     """What is left, and how many went for each cause. Of several causes the first counts."""
-    kept, counts = among.copy(), {}
+    kept = among.copy()
+    counts: Counts = {}
     for cause, dropped in causes.items():
         counts[cause] = int((kept & dropped).sum())
         kept &= ~dropped
-    lost, read = sum(counts.values()), int(among.sum())
+    lost = sum(counts.values())
+    read = int(among.sum())
     if kept.any() and lost > _LARGE_SHARE * read:
         message = "dropped %d of %d %s documents (%.0f%%): %s"
         _logger.warning(message, lost, read, kind, 100 * lost / read, describe_counts(counts))
@@ -72,11 +74,15 @@ def _drop(kind: str, among: Mask, causes: dict[str, Mask]) -> tuple[Mask, Counts
 
 
 def _warn_of_dropped_phrases(written: int, kept: int, settings: DataSettings) -> None:
-    if written - kept > _LARGE_SHARE * written:
+    lost = written - kept
+    if lost > _LARGE_SHARE * written:
         _logger.warning(
             "dropped %d of %d training keyphrases (%.0f%%), which exceed max_phrase_tokens=%d, repeat another or hold "
             "no word. If whole lists were read as one phrase, set keyphrase_separator",
-            *(written - kept, written, 100 * (written - kept) / written, settings.max_phrase_tokens),
+            lost,
+            written,
+            100 * lost / written,
+            settings.max_phrase_tokens,
         )
 
 
@@ -103,13 +109,21 @@ def _unlabelled_rows(records: Records, causes: dict[str, Mask], settings: DataSe
     return np.random.default_rng(seed).permutation(np.flatnonzero(kept))[: settings.max_unlabelled_docs]
 
 
+def _count_phrases(corpus: Corpus) -> Ints:
+    merged = merge_blocks(corpus.targets)
+    separators = np.add.reduceat(merged.values == SEP_ID, merged.starts)
+    return separators + np.where(merged.lengths > 1, 1, 0)
+
+
 def select(records: Records, settings: DataSettings, seed: int, familiarity: Familiarity | None = None) -> Selection:
     """Drops what cannot be used, and draws the subsets by the seed."""
-    merged, tokens = merge_blocks(records.corpus.targets), records.corpus.sources.lengths - 1
-    phrases = np.add.reduceat(merged.values == SEP_ID, merged.starts) + np.where(merged.lengths > 1, 1, 0)
+    tokens = records.corpus.sources.lengths - 1
+    phrases = _count_phrases(records.corpus)
     targets = phrases + 1 if settings.separate_absent else phrases  # <peos> takes a phrase's place
-    empty, duplicates = {"empty": tokens == 0}, {"duplicates": records.is_duplicate}
-    bare, long = {"without keyphrases": phrases == 0}, {"over max_source_tokens": tokens > settings.max_source_tokens}
+    empty = {"empty": tokens == 0}
+    duplicates = {"duplicates": records.is_duplicate}
+    bare = {"without keyphrases": phrases == 0}
+    long = {"over max_source_tokens": tokens > settings.max_source_tokens}
     many = {"over max_phrases": targets > settings.max_phrases}
 
     is_train = records.roles == Role.TRAIN
@@ -117,9 +131,12 @@ def select(records: Records, settings: DataSettings, seed: int, familiarity: Fam
     usable, dropped = _drop("training", is_train, empty | duplicates | bare | long | many)
     counts = {"read": int(is_train.sum())} | dropped
     shuffle = np.random.default_rng(seed).permutation
-    read, shuffled = np.flatnonzero(is_train), shuffle(np.flatnonzero(usable))
+    read = np.flatnonzero(is_train)
+    shuffled = shuffle(np.flatnonzero(usable))
     known = familiarity(counts, read) if familiarity else None
-    train, valid = _split(shuffled, None if known is None else known[np.searchsorted(read, shuffled)], settings)
+    if known is not None:
+        known = known[np.searchsorted(read, shuffled)]
+    train, valid = _split(shuffled, known, settings)
     split = np.select([np.isin(read, train), np.isin(read, valid)], [TRAINED, HELD_OUT]).astype(np.int8)
 
     if settings.valid is not None:

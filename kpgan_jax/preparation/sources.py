@@ -28,8 +28,11 @@ class Source(NamedTuple):
     endings: list[str]  # of the files, which bear on how they are read
 
 
+RoleSources = dict[Role, Source]
+
+
 def digest_of_files(paths: Sequence[str]) -> str | None:
-    """Of their bytes, or None if one is a pipe."""
+    """A digest of the files' bytes, or None if one is a pipe."""
     if any(path == STANDARD_INPUT or not Path(path).is_file() for path in paths):
         return None
     digest = hashlib.sha256()
@@ -52,7 +55,9 @@ def _split_at_commas(names: str) -> Iterator[str]:
     """The DATA in a list of them. A comma that is part of a path separates nothing."""
     pieces = names.split(",")
     while pieces:
-        taken = next((count for count in range(len(pieces), 1, -1) if _is_here(",".join(pieces[:count]))), 1)
+        taken = len(pieces)
+        while taken > 1 and not _is_here(",".join(pieces[:taken])):
+            taken -= 1
         yield ",".join(pieces[:taken])
         pieces = pieces[taken:]
 
@@ -90,8 +95,8 @@ def training_data(settings: DataSettings) -> Data:
     return settings.train or str(SAMPLE / "train.jsonl")
 
 
-def find_sources(settings: DataSettings, columns: Columns) -> dict[Role, Source]:
-    """Of every role, in the order of reading."""
+def find_sources(settings: DataSettings, columns: Columns) -> RoleSources:
+    """The source of every role, in the order of reading."""
     named = {
         Role.TEST: settings.test,
         Role.VALID: settings.valid,

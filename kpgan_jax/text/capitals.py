@@ -41,8 +41,9 @@ class SourceCase:
     """
 
     def __init__(self, source: Sequence[str]) -> None:
-        self._source, self._tokens = tuple(source), tuple(word.lower() for word in source)
-        self._places = defaultdict[str, list[int]](list)
+        self._source = tuple(source)
+        self._tokens = tuple(word.lower() for word in source)
+        self._places: dict[str, list[int]] = defaultdict(list)
         for place, token in enumerate(self._tokens):
             self._places[token].append(place)
 
@@ -52,6 +53,10 @@ class SourceCase:
         counts = Counter(self._source[stretch] for stretch in stretches if self._tokens[stretch] == phrase)
         return max(counts, key=lambda spelling: (counts[spelling], spelling), default=None)
 
+    def _spell_word(self, word: str) -> str:
+        usual = self._usual((word,))
+        return usual[0] if usual else word
+
     def spell(self, phrase: Phrase) -> Phrase:
         """As the document spells the whole phrase, or else each word. A word that it lacks stays in lower case."""
-        return self._usual(phrase) or tuple((self._usual((word,)) or (word,))[0] for word in phrase)
+        return self._usual(phrase) or tuple(map(self._spell_word, phrase))

@@ -33,7 +33,8 @@ def bracket_edits(text: str) -> Iterator[Edit]:
     """`-LRB-` and its kin become brackets. One inside a word needs its partner, unlike the LSB of `2-LSB-based`."""
     names = {name.lower() for name in _BRACKET.findall(text)}
     for match in _BRACKET.finditer(text):
-        name, (start, end) = match[1].lower(), match.span()
+        name = match[1].lower()
+        start, end = match.span()
         is_in_word = text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()
         if not is_in_word or {f"l{name[1:]}", f"r{name[1:]}"} <= names:
             yield Edit(start, end, _BRACKETS[name])

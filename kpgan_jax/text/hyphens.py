@@ -86,7 +86,8 @@ def _is_word(part: str, spellings: Counter[str]) -> bool:
         return False
     if len(part) == 2:  # nearly every pair of letters is some paper's acronym
         return part in STOPWORDS or part in _PREFIXES
-    return part in spellings or len(part) >= _LONG or _documents(part) >= (_COMMON if len(part) < 4 else 1)
+    least_documents = _COMMON if len(part) < 4 else 1
+    return part in spellings or len(part) >= _LONG or _documents(part) >= least_documents
 
 
 def _is_usually_closed(left: str, right: str) -> bool:
@@ -99,10 +100,11 @@ def _is_usually_closed(left: str, right: str) -> bool:
 
 
 def _is_broken_word(left: str, right: str, spellings: Counter[str], is_likely: bool) -> bool:
-    """`is_likely` is what to assume of a word that is not known."""
+    """Whether the two parts are one word. `is_likely` is what to assume of a word that is not known."""
     if not (left + right).isalpha() or len(left) < 2 or len(right) < 2:
         return False
-    is_upper, is_lower = (left + right).isupper(), (left[1:] + right).islower()
+    is_upper = (left + right).isupper()
+    is_lower = (left[1:] + right).islower()
     left, right = left.lower(), right.lower()
     closed, hyphenated = spellings[left + right], spellings[f"{left}-{right}"]
     if closed != hyphenated:

@@ -20,7 +20,7 @@ _DECORATIONS = r"""
     left|right|[Bb]igg?[lr]?|(?:display|text|script)style|(?:no)?limits|(?:wide)?(?:hat|tilde)|bar|vec|d?dot|overline
     |[dt]?frac
 """
-_UNSPOKEN = re.compile(f"{_STYLES}|{_SWITCHES}|{_DECORATIONS}", re.VERBOSE)
+_FORMATTING = re.compile(f"{_STYLES}|{_SWITCHES}|{_DECORATIONS}", re.VERBOSE)
 _SYMBOLS = {"sqrt": "√", "LaTeX": "LaTeX", "TeX": "TeX", "ast": "*", "dots": "...", "ldots": "..."}
 _ACCENTS = dict(zip("`'^~=.\"uvHrck", "\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u0306\u030c\u030b\u030a\u0327\u0328"))  # noqa: B905
 
@@ -74,9 +74,11 @@ def _formula_part(match: re.Match[str]) -> str:
     if match["power"]:
         return "^"  # 10^6 is not 106
     if mark := match["mark"]:
-        return mark if mark in "{}%&#$_|" else " " if mark in ",;: \\" else ""
+        if mark in "{}%&#$_|":
+            return mark
+        return " " if mark in ",;: \\" else ""
     if name := match["name"]:
-        if _UNSPOKEN.fullmatch(name):
+        if _FORMATTING.fullmatch(name):
             return ""
         meaning = _symbols().get(name, name)
         return f" {meaning} " if len(meaning) > 1 else meaning + match["space"]
@@ -93,7 +95,8 @@ def _is_formula(match: re.Match[str]) -> bool:
     content = match["inline"]
     if content is None:
         return not match["displayed"] or match["displayed"][0] not in ",;)"  # as in a scale of $, $$ and $$$
-    before, after = match.string[match.start() - 1 : match.start()], match.string[match.end() : match.end() + 1]
+    before = match.string[match.start() - 1 : match.start()]
+    after = match.string[match.end() : match.end() + 1]
     is_amount = content.lstrip()[:1].isdigit()
     if (is_amount and after.isdigit()) or (content[-1].isspace() and after.isalnum()):
         return False
@@ -152,8 +155,9 @@ def _command_text(match: re.Match[str]) -> str | None:
 
 
 def command_edits(text: str) -> list[Edit]:
-    """Accents, escaped marks, symbols and changes of font outside formulas. An unknown command stays."""
-    edits, groups = list[Edit](), list[re.Match[str]]()
+    """Resolves accents, escaped marks, symbols and changes of font outside formulas. An unknown command stays."""
+    edits: list[Edit] = []
+    groups: list[re.Match[str]] = []  # the braces that are open
     for match in _IN_TEXT.finditer(text):
         if match["style"] or match[0] == "{":
             groups.append(match)

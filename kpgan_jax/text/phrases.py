@@ -19,8 +19,11 @@ _CONTROL = frozenset(CONTROL_TOKENS)
 def _tokens(text: str, pretokenised: bool) -> Phrase:
     if pretokenised:
         return tuple(tokenise(text, pretokenised))
-    pieces = _PLACEHOLDER.split(text)
-    return tuple(token for index, piece in enumerate(pieces) for token in tokenise(piece, index % 2 == 1))
+    tokens: list[str] = []
+    for index, piece in enumerate(_PLACEHOLDER.split(text)):
+        is_placeholder = index % 2 == 1
+        tokens += tokenise(piece, is_placeholder)
+    return tuple(tokens)
 
 
 def phrase_tokens(text: str, pretokenised: bool) -> Phrase:
@@ -39,7 +42,7 @@ def gold_tokens(text: str, pretokenised: bool) -> Phrase:
 
 
 def is_spoken(phrase: Phrase) -> bool:
-    """Whether a phrase has words, and only words."""
+    """Whether a phrase has at least one token, and no control token such as `<unk>`."""
     return bool(phrase) and _CONTROL.isdisjoint(phrase)
 
 
@@ -83,5 +86,7 @@ def order_phrases(
     first = {phrase: next(stemmed.occurrences(stem_phrase(phrase)), -1) for phrase in phrases}
     present = sorted((phrase for phrase in first if first[phrase] >= 0), key=first.__getitem__)
     if source_spelling:
-        present = list(dict.fromkeys(tuple(source[first[phrase] : first[phrase] + len(phrase)]) for phrase in present))
-    return present, [phrase for phrase in first if first[phrase] < 0]
+        as_in_source = (tuple(source[first[phrase] : first[phrase] + len(phrase)]) for phrase in present)
+        present = list(dict.fromkeys(as_in_source))
+    absent = [phrase for phrase in first if first[phrase] < 0]
+    return present, absent

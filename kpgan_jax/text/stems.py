@@ -33,6 +33,7 @@ def _shape(word: str) -> str:
 
 
 def _measure(word: str) -> int:
+    """Porter's m: how often a vowel is followed by a consonant."""
     return _shape(word).count("vc")
 
 
@@ -71,6 +72,11 @@ def _replace_suffix(word: str, rules: dict[str, str], suffixes: tuple[str, ...],
     return root + rules[suffix] if _measure(root) >= measure else word
 
 
+def _loses_final_e(root: str) -> bool:
+    measure = _measure(root)
+    return measure > 1 or (measure == 1 and not _ends_short(root))
+
+
 @lru_cache(maxsize=1 << 18)
 def stem(word: str) -> str:
     """The stem of a lower-case token."""
@@ -89,7 +95,7 @@ def stem(word: str) -> str:
         word = word[:-3] if _measure(word[:-3]) > 1 else word
     else:
         word = _replace_suffix(word, _STEP_4, _SUFFIXES[2], 2)
-    if word.endswith("e") and _measure(word[:-1]) > _ends_short(word[:-1]):
+    if word.endswith("e") and _loses_final_e(word[:-1]):
         word = word[:-1]
     return word[:-1] if word.endswith("ll") and _measure(word[:-1]) > 1 else word
 

@@ -83,7 +83,8 @@ def _tags(text: str, context: str) -> Iterator[_Tag]:
 
 def _unseen_elements(text: str, tags: list[_Tag]) -> dict[int, int]:
     """The start and end of each element that is no part of the prose: a citation's number, or TeX beside MathML."""
-    unseen, starts = dict[int, int](), dict[str, int]()
+    unseen: dict[int, int] = {}
+    starts: dict[str, int] = {}  # by name, the index of the tag that opened such an element
     for index, tag in enumerate(tags):
         if tag.opens and (tag.name in _HIDDEN or tag.name == "tex-math" or _CITATION.match(text, tag.start, tag.end)):
             starts[tag.name] = index
@@ -97,14 +98,15 @@ def _unseen_elements(text: str, tags: list[_Tag]) -> dict[int, int]:
 
 def _operators(text: str, tags: list[_Tag]) -> dict[int, str]:
     """What MathML shows by layout alone, by the start of the tag where it is written out: 1/2 is not 12."""
-    operators, parents = dict[int, str](), list[tuple[_Tag, list[_Tag]]]()
+    operators: dict[int, str] = {}
+    parents: list[tuple[_Tag, list[_Tag]]] = []  # the open elements, each with its children so far
     for tag in (tag for tag in tags if tag.name in _MATHML):
         if tag.closes and parents:
             parent, children = parents.pop()
             if len(children) == 2 and (parent.name == "mfrac" or (parent.name, children[0].name) == ("msup", "mn")):
                 operators[children[1].start] = "/" if parent.name == "mfrac" else "^"
             if tag.name in ("mi", "mo", "mtext") and _WORD_IN_FORMULA.fullmatch(text, parent.end, tag.start):
-                operators[tag.start] = " " * bool(_NEXT_OPERAND.match(text, tag.end))
+                operators[tag.start] = " " if _NEXT_OPERAND.match(text, tag.end) else ""
         elif tag.opens:
             if parents:
                 parents[-1][1].append(tag)
@@ -113,7 +115,7 @@ def _operators(text: str, tags: list[_Tag]) -> dict[int, str]:
 
 
 def _replacement(text: str, tag: _Tag, run_start: int) -> str:
-    """`run_start` is where the unbroken run of tags that this one belongs to starts."""
+    """What stands for a tag. `run_start` is where the unbroken run of tags that it belongs to starts."""
     if tag.name in _BLOCKS:
         return PARAGRAPH
     if tag.name not in _INLINE:
@@ -171,12 +173,17 @@ def character_data_edits(text: str) -> Iterator[Edit]:
 def with_whole_elements(text: str, span: Span) -> Span:
     """Widens a span over the tags at its ends whose partners it holds: `k</i>-means` becomes `<i>k</i>-means`."""
     start, end = span
-    unopened, unclosed = list[str](), list[str]()
+    unopened: list[str] = []
+    unclosed: list[str] = []
     for match in _TAG.finditer(text, start, end):
         if match["closes"] and unclosed[-1:] == [match["name"]]:
             unclosed.pop()
-        elif not match["empty"]:
-            (unopened if match["closes"] else unclosed).append(match["name"])
+        elif match["empty"]:
+            continue
+        elif match["closes"]:
+            unopened.append(match["name"])
+        else:
+            unclosed.append(match["name"])
     for name in unopened:
         before = _TAG.fullmatch(text, text.rfind("<", max(start - _MOST_TAG_CHARACTERS, 0), start), start)
         if before and before["name"] == name and not before["closes"]:

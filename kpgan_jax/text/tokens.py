@@ -29,12 +29,12 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.IGNORECASE,
 )
 _CHUNK = re.compile(r"\S+")  # what str.split keeps
-_UNSPOKEN = str.maketrans({"’": "'", "\xad": None, "+": None, "#": None})
+_PLAIN_SPELLING = str.maketrans({"’": "'", "\xad": None, "+": None, "#": None})
 
 
 def _normalise_cased(spelling: str) -> str:
     # NFKC can expand one character into several words.
-    token = "".join(unicodedata.normalize("NFKC", spelling).translate(_UNSPOKEN).split())
+    token = "".join(unicodedata.normalize("NFKC", spelling).translate(_PLAIN_SPELLING).split())
     return DIGIT if token.isdecimal() else token
 
 
@@ -72,11 +72,14 @@ class Offsets:
     """Where each token of `tokenise` stands in a text. Only the spans that are asked for are worked out."""
 
     def __init__(self, text: str, pretokenised: bool = False) -> None:
-        self._pattern, self._chunks = (_CHUNK if pretokenised else _TOKEN), text.split()
+        self._pattern = _CHUNK if pretokenised else _TOKEN
+        self._chunks = text.split()
+        # For each chunk, how much white space, how many other characters and how many tokens stand before it.
         self._gaps = list(accumulate(map(len, _CHUNK.split(text))))
         self._lengths = list(accumulate(map(len, self._chunks), initial=0))
         counts = repeat(1, len(self._chunks)) if pretokenised else map(len, map(_chunk_tokens, self._chunks))
-        self._firsts, self._spans = list(accumulate(counts, initial=0)), dict[int, list[Span]]()
+        self._firsts = list(accumulate(counts, initial=0))
+        self._spans: dict[int, list[Span]] = {}
 
     def __len__(self) -> int:
         return self._firsts[-1]

@@ -10,7 +10,7 @@ import pytest
 import kpgan_jax
 from kpgan_jax import KpganError
 from kpgan_jax.cli import predict
-from kpgan_jax.formats.fields import MOST_CHARACTERS
+from kpgan_jax.formats.records import MOST_CHARACTERS
 from kpgan_jax.preparation.corpora import prepare
 
 XML = "<record><titles><title>{}</title></titles></record>\n"

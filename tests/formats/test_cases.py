@@ -7,7 +7,7 @@ import pytest
 
 import kpgan_jax
 from kpgan_jax import KpganError
-from kpgan_jax.formats.fields import MOST_CHARACTERS
+from kpgan_jax.formats.records import MOST_CHARACTERS
 
 CASES = Path(__file__).parent / "cases"
 TABU = "Tabu search for graph coloring", "We color large sparse graphs with a tabu search."

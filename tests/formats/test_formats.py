@@ -18,8 +18,9 @@ import kpgan_jax
 from kpgan_jax import KpganError
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.formats import spreadsheet
-from kpgan_jax.formats.fields import MOST_CHARACTERS, split_phrases
+from kpgan_jax.formats.keyphrase_lists import split_phrases
 from kpgan_jax.formats.readers import as_documents
+from kpgan_jax.formats.records import MOST_CHARACTERS
 
 PAPERS = [
     ("007", 'Schrödinger’s "cat", 50% off', "Tabs; commas, & <b>markup</b>.", ("b-free decay", "null")),

@@ -14,7 +14,7 @@ from kpgan_jax.data.duplicates import find_duplicates
 from kpgan_jax.data.ragged import Ragged
 from kpgan_jax.preparation import encoding
 from kpgan_jax.preparation.corpora import prepare
-from kpgan_jax.runtime.files import cache_folder
+from kpgan_jax.runtime.cache import cache_folder
 
 
 def paper(name, words=None, **fields):

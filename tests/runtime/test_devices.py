@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import kpgan_jax
-from kpgan_jax.runtime.files import cache_folder
+from kpgan_jax.runtime.cache import cache_folder
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.journal import read_journal
 

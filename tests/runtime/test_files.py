@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from kpgan_jax.runtime.files import cache_folder, fill_whole, write_whole
+from kpgan_jax.runtime.cache import cache_folder
+from kpgan_jax.runtime.files import fill_whole, write_whole
 
 KILLED = """
 import os, pathlib, sys

@@ -1,10 +1,8 @@
-from itertools import count
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpgan_jax.data.documents import Document
+from kpgan_jax.data.documents import Document, Layout
 from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.text.cleaning import CleanText, clean
 from kpgan_jax.text.edits import Edit, Revision
@@ -103,7 +101,8 @@ def test_the_title_shows_how_a_broken_word_is_spelled():
 def test_a_title_is_guessed_from_the_clean_text(text):
     document = Document(0, None, text).with_guessed_title()
     assert (document.title_tokens(), document.body_tokens()) == (["sparse", "coding", "."], ["we", "try"])
-    assert text[slice(*document.locator()(4))] == "try"
+    layout = Layout(document)
+    assert text[slice(*layout.origin(layout.span(4)))] == "try"
 
 
 def test_a_revision_leads_back_to_what_was_replaced():
@@ -126,7 +125,9 @@ def test_spans_index_the_input_as_given(title, before, after, guesses):
     given_document = Document(0, title, f"{before} <b>quix</b>otic z&euml;bra {after}")
     document = given_document.with_guessed_title() if guesses else given_document
     text, tokens, speller = given_document.text, tuple(document.tokens()), Speller(document)
-    for token, span in zip(tokens, map(document.locator(), count()), strict=False):
+    layout = Layout(document)
+    for index, token in enumerate(tokens):
+        span = layout.origin(layout.span(index))
         assert 0 <= span[0] <= span[1] <= len(text)
         assert token != "zëbra" or "z&euml;bra" in text[slice(*span)]
     for phrase in zip(tokens, tokens[1:], strict=False):

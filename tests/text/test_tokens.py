@@ -1,11 +1,9 @@
-from itertools import count
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nltk.stem.porter import PorterStemmer
 
-from kpgan_jax.data.documents import Document
+from kpgan_jax.data.documents import Document, Layout
 from kpgan_jax.formats.readers import read_documents
 from kpgan_jax.locations.lookup import locate
 from kpgan_jax.text.phrases import StemmedSource, gold_tokens, order_phrases, phrase_tokens
@@ -44,7 +42,9 @@ def test_each_token_is_one_word_with_a_span_that_spells_it(text):
 @given(TEXT, TEXT, st.booleans())
 def test_a_document_has_a_span_for_each_token(title, body, pretokenised):
     document = Document(0, title, body, pretokenised=pretokenised)
-    for token, (start, end) in zip(document.tokens(), map(document.locator(), count()), strict=False):
+    layout = Layout(document)
+    for index, token in enumerate(document.tokens()):
+        start, end = layout.origin(layout.span(index))
         spelled = document.text[start:end]
         assert token == (spelled.lower() or ".") or not spelled.isascii() or not (spelled.isalpha() or spelled == "")
 
