@@ -93,10 +93,11 @@ def load(model: Place | None = None, iteration: int | None = None, rescore: bool
 
 
 @checked()
-def load_discriminator(model: Place, iteration: int | None = None) -> "Discriminator":
+def load_discriminator(model: System, iteration: int | None = None) -> "Discriminator":
     """The discriminator that an iteration's generator was trained against, from a workdir or an export that kept it.
 
-    By default it is that of the iteration that `load` gives, or of the last one if that is iteration 0, which has none.
+    `model` can also be one that is loaded. By default the iteration is that model's, or the one that `load` gives. If
+    that is iteration 0, which has no discriminator, it is the last one.
     """
     set_xla_flags()
     from kpgan_jax.storage import loading

@@ -38,6 +38,7 @@ class Config(
     inherited: InitVar[Mapping[str, object] | None] = None
 
     def __new__(cls, **settings: object) -> Self:
+        """Refuses an unknown setting in the words that other calls use."""
         require_keywords("Config", settings, cls.__dataclass_fields__)
         return super().__new__(cls)
 

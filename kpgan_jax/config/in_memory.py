@@ -12,8 +12,9 @@ class InMemory:
     """Anything that `Model.predict` takes. An iterator is read now, so that a configuration can be used twice."""
 
     def __init__(self, records: object) -> None:
-        is_table = hasattr(records, "schema")  # a reader of Arrow batches yields no records
-        self.records = list(records) if isinstance(records, Iterator) and not is_table else records
+        if hasattr(records, "read_all"):  # a reader of Arrow batches, which yields no single records
+            records = records.read_all()
+        self.records = list(records) if isinstance(records, Iterator) else records
 
     def __repr__(self) -> str:
         return IN_MEMORY

@@ -22,10 +22,12 @@ def register_part(name: str) -> Callable[[_Part], _Part]:
     The module is made with no arguments and called as `part(states, mask, train)`. The states are
     [rows, tokens, features] and zero where the mask, [rows, tokens], is false. It returns states of the same shape.
     """
-    if not re.fullmatch(r"\w+", name):
-        raise UsageError(f"a part's name must be letters, digits and underscores; got {name!r}")
+    if not isinstance(name, str) or not re.fullmatch(r"\w+", name):
+        raise UsageError(f"register_part takes a name of letters, digits and underscores; got {name!r}")
 
     def register(part: _Part) -> _Part:
+        if not (isinstance(part, type) and issubclass(part, nn.Module)):
+            raise UsageError(f"the part {name} must be a subclass of flax.linen.Module; got {part!r}")
         _REGISTERED[name] = part
         return part
 
@@ -33,9 +35,11 @@ def register_part(name: str) -> Callable[[_Part], _Part]:
 
 
 def registered_parts(names: str | None) -> Parts:
-    """The parts that `encoder_parts` names. A stored model holds only the names, so opening one runs no code of its."""
+    """The parts that `encoder_parts` names. A stored model holds only the names, so opening one runs no code."""
     listed = [name.strip() for name in names.split(",")] if names else []
     for name in listed:
+        if listed.count(name) > 1:
+            raise UsageError(f"encoder_parts names {name!r} twice; for two such layers, register it under two names")
         if name not in _REGISTERED:
             raise KpganError(
                 f"encoder_parts names {name!r}, which is not registered; first import the Python file that calls "
@@ -49,6 +53,7 @@ def apply_part(
 ) -> Float[Array, "rows width hidden"]:
     """Padding is zeroed first, so that a part that looks at neighbouring tokens does not depend on a batch's width."""
     changed = part(jnp.where(mask[..., None], states, 0), mask, train)
-    if changed.shape != states.shape:
-        raise KpganError(f"{type(part).__name__} must return states of the shape {states.shape}; got {changed.shape}")
+    shape = getattr(changed, "shape", type(changed).__name__)
+    if shape != states.shape:
+        raise KpganError(f"{type(part).__name__} must return states of the shape {states.shape}; got {shape}")
     return changed

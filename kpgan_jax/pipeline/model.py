@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from kpgan_jax.arguments import checked
@@ -47,6 +48,8 @@ class Model:
     vocabulary: Vocabulary
     featurise: Featuriser
     pipeline: Pipeline
+    path: Path  # of the workdir or the export that it was loaded from
+    iteration: int
 
     @property
     def params(self) -> Params:

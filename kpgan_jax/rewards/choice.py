@@ -1,5 +1,6 @@
 """The reward of a run: the one that `discriminator` names, or the user's own."""
 
+import inspect
 from dataclasses import replace
 
 from kpgan_jax.config import Config
@@ -34,9 +35,13 @@ def _named_reward(config: Config) -> Reward:
 
 def _as_instance(own: object) -> Reward:
     if isinstance(own, type) and issubclass(own, Reward):
+        try:
+            inspect.signature(own).bind()
+        except TypeError as error:
+            raise UsageError(f"the reward {own.__name__} takes arguments, so pass an instance of it") from error
         own = own()
     if not isinstance(own, Reward):
-        raise UsageError(f"reward must be of a subclass of kpgan_jax.Reward; got {own!r}")
+        raise UsageError(f"reward must be a subclass of kpgan_jax.Reward, or an instance of one; got {own!r}")
     if all(getattr(type(own), method) is getattr(Reward, method) for method in ("score", "returns", "for_g_steps")):
         raise UsageError(f"the reward {own.name} must define score(self, document, keyphrases)")
     return own

@@ -169,7 +169,7 @@ class HierarchicalReward(RewardModel):
         return ids
 
     def score_lists(self, params: Params, corpus: Corpus, lists: Sequence[Sequence[Phrase]]) -> list[ListScore]:
-        """A phrase's score is the chance that the list is real as far as that phrase."""
+        """A phrase's score is the chance that the list is real as far as that phrase, if that is read."""
         corpus, word_ids = corpus.truncated(LONGEST_WHOLE), corpus.word_ids()
         scores = []
         for rows in self._batches(len(corpus)):
@@ -177,6 +177,7 @@ class HierarchicalReward(RewardModel):
             inputs = self._pad(corpus, rows, [[ids] for ids in written], self._settings.d_batch_size)
             rewards = phrase_rewards(self._forward(params, devices.shard(inputs)))[:, 0]
             for ids, chances in zip(written, rewards.tolist(), strict=False):
-                numbers = phrase_numbers(ids)
-                scores.append(ListScore(chances[-1], [chances[numbers[start]] for start, _ in phrase_ranges(ids)]))
+                closed = np.isin(ids, list(DELIMITERS)).cumsum()
+                slots = [closed[start] for start, _ in phrase_ranges(ids)]
+                scores.append(ListScore(chances[-1], [chances[at] if at < _MOST_PHRASES else None for at in slots]))
         return scores

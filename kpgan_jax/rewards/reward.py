@@ -3,9 +3,8 @@
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from kpgan_jax.decoding.steps import Rollouts
 from kpgan_jax.errors import KpganError
 from kpgan_jax.pipeline.stages import Pipeline, Rescore
 from kpgan_jax.preparation.corpora import PreparedData
-from kpgan_jax.runtime.arrays import Params
+from kpgan_jax.runtime.arrays import Json, Params
 
 GREEDY, SAMPLED = 0, 1  # a document's rollouts are the greedy one, and then the sampled ones
 
@@ -36,7 +35,7 @@ class Returns(NamedTuple):
 
 
 ReturnsOf = Callable[[Ints, Rollouts], Returns]  # from rows of the rewarded corpus and their rollouts
-Remember = Callable[[str, Callable[[], Any]], Any]  # keeps a named result, in JSON's types, across interruptions
+Remember = Callable[[str, Callable[[], Json]], Json]  # keeps a named result across interruptions
 
 
 class RewardContext(NamedTuple):
@@ -66,7 +65,7 @@ class Reward:
 
     @property
     def name(self) -> str:
-        """What a workdir knows it by. A run refuses to resume under another name."""
+        """What a workdir knows it by. A run refuses to resume under another name, so put any parameters in it."""
         return type(self).__name__
 
     def score(self, document: Document, keyphrases: list[str]) -> float:
@@ -79,7 +78,7 @@ class Reward:
     def returns(self, corpus: Corpus, rows: Ints, rollouts: Rollouts) -> Returns:
         """Gives every token of a rollout the rollout's `score`. Define this instead to reward tokens one by one.
 
-        The rollouts' first axis follows `rows`, and may end in padding.
+        `rows` are documents of the corpus, and the rollouts' first axis follows them.
         """
         scores = []
         for index, row in enumerate(rows.tolist()):
@@ -105,7 +104,28 @@ class Reward:
 
     def for_g_steps(self, context: RewardContext, params: Params | None) -> ReturnsOf:
         """The reward of one iteration. `params` are the discriminator's, if there is one."""
-        return partial(self.returns, context.data.rewarded)
+
+        def checked_returns(rows: Ints, padded: Rollouts) -> Returns:
+            rollouts = Rollouts._make(values[: len(rows)] for values in padded)
+            return self._checked(self.returns(context.data.rewarded, rows, rollouts), rollouts)
+
+        return checked_returns
+
+    def _checked(self, returns: object, rollouts: Rollouts) -> Returns:
+        """NumPy would broadcast some wrong shapes without a word, and so reward the wrong tokens."""
+        if not isinstance(returns, Returns):
+            raise KpganError(f"{self.name}.returns must return a kpgan_jax.Returns; got {type(returns).__name__}")
+        rows, drawn, steps = rollouts.ids.shape
+        sampled, baseline = map(np.asarray, returns)
+        for field, values, leading in (("sampled", sampled, (rows, drawn - SAMPLED)), ("baseline", baseline, (rows,))):
+            shapes = (*leading, steps), (*leading, 1)
+            if values.shape not in shapes:
+                raise KpganError(
+                    f"{self.name}.returns must give {field} the shape {shapes[0]} or {shapes[1]}; got {values.shape}"
+                )
+            if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+                raise KpganError(f"{self.name}.returns must give finite numbers, and {field} holds something else")
+        return Returns(sampled, baseline)
 
     def rescorer(self, params: Params | None) -> Rescore | None:
         """The stage by which it also ranks predictions, if it has one."""

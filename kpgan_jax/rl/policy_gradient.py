@@ -1,6 +1,6 @@
 """REINFORCE with the greedy rollout as its baseline: Lancioni et al., equation 4, and Swaminathan et al., equation 3.
 
-Every array has one entry per sampled token, in any shape. Rewards may have any shape that broadcasts to that.
+Every array has one entry per sampled token, in any shape. A reward can be a scalar, or have axes of size 1.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,13 @@ _MISPLACED = (
 
 def _token_weights(sampled_rewards: ArrayLike, greedy_rewards: ArrayLike, mask: ArrayLike) -> jax.Array:
     """The derivative of the loss by each token's log-probability: -(r_t - b_t) / the number of real tokens."""
+    for rewards in (sampled_rewards, greedy_rewards):
+        # One reward for each sequence, as [rows], would otherwise be spread along the steps.
+        if jnp.ndim(rewards) not in (0, jnp.ndim(mask)):
+            raise ValueError(
+                f"rewards of the shape {jnp.shape(rewards)} lack axes of the mask, {jnp.shape(mask)}; "
+                "for one reward per sequence, pass rewards[..., None]"
+            )
     advantages = jnp.where(mask, jnp.subtract(sampled_rewards, greedy_rewards), 0)
     return -advantages / jnp.maximum(jnp.sum(mask), 1)
 
@@ -37,6 +44,8 @@ def reinforce() -> optax.GradientTransformationExtraArgs:
 
     `update` requires `pullback`, the VJP of the sampled tokens' log-probabilities with respect to the parameters, and
     `sampled_rewards`, `greedy_rewards` and `mask`. It adds `other_gradient`, that of any further loss, if given.
+
+    Wrappers follow it: `chain(reinforce(), apply_if_finite(MultiSteps(adam(rate), steps), most_errors))`.
     """
 
     def update(

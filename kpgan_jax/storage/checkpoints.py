@@ -66,6 +66,11 @@ class Checkpoint:
         with self._readable() as path:
             return orbax.load_checkpointables(path, targets)
 
+    def shapes(self, name: str) -> Params:
+        """One tree as it was saved, with leaves that have only a shape and a type."""
+        with self._readable() as path:
+            return orbax.checkpointables_metadata(path).metadata[name]
+
     def tree(self, name: str, shapes: Callable[[], Params]) -> Params:
         """One tree, with the shapes that the function gives."""
         return self.load(**{name: shapes()})[name]

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+import jax
 import numpy as np
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
@@ -40,7 +41,7 @@ def _quantised(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 class Export:
-    """It serves as its own, only iteration."""
+    """An exported folder. It serves as its own, only iteration."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._record = path, read_record(path / RECORD, FORMAT)
@@ -49,6 +50,7 @@ class Export:
         self.context_bert, self.discriminator_bert = path / "context-bert", path / "discriminator-bert"
 
     def vocabulary(self) -> Vocabulary:
+        """With its lexicon and neighbours, checked against the record."""
         return read_vocabulary(self.path / _VOCABULARY, self._record)
 
     def iterations(self) -> dict[int, "Export"]:
@@ -63,21 +65,29 @@ class Export:
 
     @property
     def number(self) -> int:
+        """Of the iteration that was exported."""
         return self._record["iteration"]
 
     def has(self, name: str) -> bool:
         """Whether a tree of that name was exported."""
         return name in self._record["sha256"]
 
-    def tree(self, name: str, shapes: Callable[[], Params]) -> Params:
-        """The file gives the shapes, so the function is not called."""
+    def _arrays(self, name: str) -> Params:
         path = self.path / f"{name}.safetensors"
         content = path.read_bytes() if path.is_file() else b""
         if hashlib.sha256(content).hexdigest() != self._record["sha256"].get(name):
             raise KpganError(f"{path}: missing, or not the weights that {RECORD} describes")
         stored = safetensors.numpy.load(content)
         tensors = {key: stored[key] * stored.get(key + _SCALES, 1) for key in stored if not key.endswith(_SCALES)}
-        return devices.replicate(unflatten_dict(tensors, sep="/"))
+        return unflatten_dict(tensors, sep="/")
+
+    def shapes(self, name: str) -> Params:
+        """One tree as it was exported, with leaves that have only a shape and a type."""
+        return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), self._arrays(name))
+
+    def tree(self, name: str, shapes: Callable[[], Params]) -> Params:
+        """The file gives the shapes, so the function is not called."""
+        return devices.replicate(self._arrays(name))
 
 
 def write_export(
@@ -96,7 +106,7 @@ def write_export(
     with fill_whole(path) as folder:
         checksums = {}
         for name, tree in trees.items():
-            tensors = {key: np.ascontiguousarray(leaf) for key, leaf in flatten_dict(tree, sep="/").items()}
+            tensors = {key: np.asarray(leaf, order="C") for key, leaf in flatten_dict(tree, sep="/").items()}
             content = safetensors.numpy.save(_quantised(tensors) if quantise else tensors)
             (folder / f"{name}.safetensors").write_bytes(content)
             checksums[name] = hashlib.sha256(content).hexdigest()

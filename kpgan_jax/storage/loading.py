@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import jax
+import numpy as np
 
 from kpgan_jax.config.sections import OWN_REWARD, DecodingSettings
-from kpgan_jax.errors import KpganError
+from kpgan_jax.errors import KpganError, UsageError
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.pipeline.building import build_generator, generator_shapes
 from kpgan_jax.pipeline.model import Model
@@ -28,7 +29,17 @@ _UNTUNED_LEAST_SCORE = 0.15  # for consensus with a model that was validated on 
 
 def stored_generator(iteration: StoredIteration, generator: Generator) -> Params:
     """The parameters that a workdir's checkpoint or an export holds."""
-    return iteration.tree("generator", partial(generator_shapes, generator))
+    shapes = partial(generator_shapes, generator)
+    if not generator.parts:
+        return iteration.tree("generator", shapes)
+    # A part's code is not stored, so it may have changed. Flax would pass over weights that it no longer asks for.
+    if jax.tree.map(np.shape, iteration.shapes("generator")) != jax.tree.map(np.shape, shapes()):
+        names = ", ".join(name for name, _ in generator.parts)
+        raise KpganError(
+            f"{iteration.path}: the weights do not fit the encoder_parts {names} as they are registered now; "
+            "define them as they were in training"
+        )
+    return iteration.tree("generator", shapes)
 
 
 def _reward_model(stored: StoredModel, kind: str, words: int) -> "RewardModel":
@@ -67,7 +78,7 @@ def load_model(name: str | Path | None, number: int | None, rescore: bool) -> Mo
         rescorer = reward.rescorer(iteration.tree("discriminator", reward.param_shapes))
     params, settings = stored_generator(iteration, generator), DecodingSettings.of(stored.config)
     pipeline = Pipeline(generator, params, settings, vocabulary.neighbours, rescorer, calibration, least_score)
-    return Model(stored.config, vocabulary, featurise, pipeline)
+    return Model(stored.config, vocabulary, featurise, pipeline, stored.path.absolute(), iteration.number)
 
 
 def _require_discriminator(stored: StoredModel, iteration: StoredIteration) -> None:
@@ -76,19 +87,28 @@ def _require_discriminator(stored: StoredModel, iteration: StoredIteration) -> N
     cause = "it was exported without keep_discriminator"
     if iteration.number == 0:
         cause = "iteration 0 is the MLE generator, before the GAN stage"
+        if later := [str(number) for number in stored.iterations() if number]:
+            cause += f"; name iteration {' or '.join(later)}"
     elif not iteration.record.discriminator:
         cause = f"its reward, {stored.config.discriminator.removeprefix(OWN_REWARD)}, does not learn"
     raise KpganError(f"{stored.path}: no discriminator, since {cause}")
 
 
-def load_discriminator(name: str | Path | None, number: int | None) -> "Discriminator":
+def _discriminator_iteration(model: object, number: int | None) -> tuple[StoredModel, StoredIteration]:
+    if not isinstance(model, str | Path | Model):
+        raise UsageError(f"model must be a path, or what kpgan_jax.load or train returns; got {type(model).__name__}")
+    stored = open_model(model.path if isinstance(model, Model) else model)
+    if number is None:
+        served = model.iteration if isinstance(model, Model) else stored.iteration(None).number
+        number = served or max(stored.iterations(), default=0)
+    return stored, stored.iteration(number)
+
+
+def load_discriminator(model: object, number: int | None) -> "Discriminator":
     """As `kpgan_jax.load_discriminator`."""
     from kpgan_jax.rewards.discriminator import Discriminator
 
-    stored = open_model(name)
-    iteration = stored.iteration(number)
-    if number is None and iteration.number == 0:
-        iteration = stored.iteration(max(stored.iterations()))
+    stored, iteration = _discriminator_iteration(model, number)
     _require_discriminator(stored, iteration)
     kind, words = stored.config.discriminator, stored.vocabulary().words
     reward = _reward_model(stored, kind, len(words))

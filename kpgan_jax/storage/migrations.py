@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from kpgan_jax.config import Config
 from kpgan_jax.config.flat import Settings
+from kpgan_jax.runtime.arrays import Json
 from kpgan_jax.storage.iterations import IterationRecord, Validation
 
-Stored = Mapping[str, Any]  # a JSON object
+Stored = Mapping[str, Json]  # a JSON object
 
 # Each setting that was added since workdir 1, with the value under which a model that lacks it was trained.
 _ADDED_SETTINGS: Settings = {

@@ -5,7 +5,6 @@ import lzma
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,11 @@ from kpgan_jax.errors import KpganError
 from kpgan_jax.features.lexicon import Lexicon
 from kpgan_jax.features.neighbours import Neighbours
 from kpgan_jax.features.vocabulary import Vocabulary
+from kpgan_jax.runtime.arrays import AnyArray, Json
 from kpgan_jax.runtime.files import write_whole
 from kpgan_jax.storage.migrations import stored_config
 
-Record = dict[str, Any]  # the content of run.json or model.json
+Record = dict[str, Json]  # the content of run.json or model.json
 
 _NEIGHBOURS = "neighbours.npz"
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
@@ -36,16 +36,18 @@ def read_record(path: Path, newest_format: int) -> Record:
 
 
 def write_record(path: Path, record: Record) -> None:
+    """As JSON, whole or not at all."""
     with write_whole(path) as file:
         print(json.dumps(record, indent=2), file=file)
 
 
 def write_vocabulary(path: Path, vocabulary: Vocabulary) -> None:
+    """Compressed if the path ends in .xz. Any neighbours go into a file beside it."""
     lexicon = vocabulary.lexicon
     counts = lexicon and {"documents": lexicon.documents, "stems": lexicon.stems, "phrases": lexicon.phrases}
     text = json.dumps({"words": vocabulary.words, "outputs": vocabulary.outputs, "lexicon": counts}).encode()
     if vocabulary.neighbours:
-        arrays: dict[str, Any] = vocabulary.neighbours.arrays()
+        arrays: dict[str, AnyArray] = vocabulary.neighbours.arrays()
         with write_whole(path.with_name(_NEIGHBOURS), binary=True) as file:
             np.savez_compressed(file, **arrays)
     with write_whole(path, binary=True) as file:
@@ -53,6 +55,7 @@ def write_vocabulary(path: Path, vocabulary: Vocabulary) -> None:
 
 
 def read_vocabulary(path: Path, record: Record) -> Vocabulary:
+    """Refuses one that the record does not describe."""
     reading, neighbours = path.with_name(_NEIGHBOURS), None
     try:
         if record["config"].neighbour_terms:

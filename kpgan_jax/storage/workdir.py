@@ -10,7 +10,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -23,7 +22,7 @@ from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.preparation.corpora import PreparedData
 from kpgan_jax.preparation.earlier import EarlierData
 from kpgan_jax.runtime import devices
-from kpgan_jax.runtime.arrays import Params, PyTree
+from kpgan_jax.runtime.arrays import Json, Params, PyTree
 from kpgan_jax.runtime.files import at_home, fill_whole, remove, write_whole
 from kpgan_jax.storage.checkpoints import Checkpoint, IterationCheckpoint
 from kpgan_jax.storage.iterations import CRITERION, IterationRecord
@@ -35,7 +34,7 @@ _LEFTOVERS = (".*.draft", ".*.removed", "iterations/*-tmp*", "progress/*/*-tmp*"
 _REPLACEMENT = ".new"  # after the name of a checkpoint that is whole, but has yet to take the place of the old one
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "transformers")
 
-Stop = dict[str, Any]  # its `reason`, and the figures behind it
+Stop = dict[str, Json]  # its `reason`, and the figures behind it
 
 
 def _numbered(folder: Path) -> dict[int, Checkpoint]:
@@ -44,7 +43,7 @@ def _numbered(folder: Path) -> dict[int, Checkpoint]:
 
 
 class Workdir:
-    """Every host calls the methods that write, and only the first one writes."""
+    """A run's folder. Every host calls the methods that write, and only the first one writes."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = at_home(path)
@@ -62,9 +61,11 @@ class Workdir:
 
     @cached_property
     def config(self) -> Config:
+        """The settings of the run, as they stand after any changes."""
         return self.record()["config"]
 
     def vocabulary(self) -> Vocabulary:
+        """With its lexicon and neighbours, checked against the record."""
         return read_vocabulary(self._vocabulary, self.record())
 
     @contextmanager
@@ -87,6 +88,7 @@ class Workdir:
                     shutil.rmtree(self.path)
 
     def has_weights(self) -> bool:
+        """Whether any checkpoint has been saved. Until then, the run is free to become another."""
         return bool(self.iterations() or self.latest_progress("mle"))
 
     def holds_run(self) -> bool:
@@ -227,9 +229,11 @@ class Workdir:
         return is_kept
 
     def latest_progress(self, phase: str) -> Checkpoint | None:
+        """The newest checkpoint of a phase of the unfinished iteration."""
         return next(reversed(_numbered(self.path / "progress" / phase).values()), None)
 
     def save_progress(self, phase: str, step: int, details: Stored, trees: dict[str, PyTree]) -> None:
+        """The phase's older checkpoints go once this one is whole."""
         older = _numbered(self.path / "progress" / phase)
         self._save(self.path / "progress" / phase / str(step), details, trees)
         self._remove([checkpoint.path for number, checkpoint in older.items() if number != step])
@@ -241,7 +245,7 @@ class Workdir:
             name += f"-{self.data_fingerprint}"
         return self.path / "progress" / name
 
-    def remember(self, name: str, compute: Callable[[], Any]) -> Any:
+    def remember(self, name: str, compute: Callable[[], Json]) -> Json:
         """What `compute` gives, in JSON's types. It is kept until the unfinished iteration ends."""
         path = self._notes() / f"{name}.json"
         with suppress(FileNotFoundError, ValueError):
@@ -256,6 +260,7 @@ class Workdir:
         return json.loads(text)
 
     def clear_progress(self) -> None:
+        """Removes all that was saved of the unfinished iteration."""
         self._remove([self.path / "progress"])
 
     def _set_aside(self, path: Path) -> Path:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from kpgan_jax.config import Config
 from kpgan_jax.config.flat import LOCATIONS
+from kpgan_jax.config.sections import OWN_REWARD
 from kpgan_jax.errors import KpganError
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.storage.loading import stored_generator
@@ -113,6 +114,11 @@ def plan_extension(config: Config, workdir: Workdir) -> Extension:
     new, old = config.settings(), workdir.config.settings()
     changes = {name: (old[name], new[name]) for name in new if name not in _OF_READING and old[name] != new[name]}
     if fixed := [name for name in changes if not _can_change(name, config, workdir)]:
+        if "discriminator" in fixed and workdir.config.has_own_reward:
+            raise KpganError(
+                f"{workdir.path} holds a run with the reward {workdir.config.discriminator.removeprefix(OWN_REWARD)}. "
+                "Pass that as train(config, reward=...), or use a new workdir"
+            )
         differences = "; ".join(f"{name} was {old[name]!r}, now {new[name]!r}" for name in fixed)
         raise KpganError(
             f"{workdir.path} holds a different run ({differences}). Its epochs, patience and gan_iterations can rise; "
