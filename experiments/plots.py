@@ -1,23 +1,14 @@
 """A study's plots."""
 
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib
 from matplotlib.figure import Figure
 
 from experiments.outcomes import Outcome, Outcomes, benchmarked, scores
+from kpgan_jax.reporting.curves import as_svg
 from kpgan_jax.runtime.files import write_whole
-
-
-def as_svg(figure: Figure) -> str:
-    """The same figure always gives the same text."""
-    text = io.StringIO()
-    with matplotlib.rc_context({"svg.hashsalt": "kpgan", "svg.fonttype": "none"}):
-        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
 
 
 def _point(seeds: Sequence[Outcome]) -> tuple[int, float]:

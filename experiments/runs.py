@@ -15,12 +15,12 @@ from kpgan_jax.data.documents import Document
 from kpgan_jax.errors import KpganError
 from kpgan_jax.evaluation.protocols import CHAN
 from kpgan_jax.evaluation.report import ScoredSet, build_report, score_set
+from kpgan_jax.evaluation.scoring import KINDS
 from kpgan_jax.recipes import PUBLISHED
 from kpgan_jax.runtime.files import write_whole
 from kpgan_jax.runtime.tuning import tune_process
 
 RANKED = 50
-KINDS = ("present", "absent", "all")
 SCORED = ("every", "best", "none")
 METRICS = ("f1@5", "f1@m", "map@5", "ndcg@5", "alpha_ndcg@5", "count_mae", "predicted")
 _FIRST_COUNT = ord("0")
@@ -74,7 +74,7 @@ def _set_result(model: "kpgan_jax.Model", name: str, documents: Sequence[Documen
         return score_set(name, documents, texts, CHAN, None, top_k)
 
     def kept(scores: ScoredSet) -> dict[str, Any]:
-        report = build_report([scores], [], CHAN, 0)
+        report = build_report([[scores]], [], CHAN, 0)
         return {kind: {metric: round(report[kind][metric], 5) for metric in METRICS} for kind in KINDS}
 
     chosen = scored(None)
@@ -88,9 +88,9 @@ def _set_result(model: "kpgan_jax.Model", name: str, documents: Sequence[Documen
 
 
 def describe_set(documents: Sequence[Document]) -> dict[str, float]:
-    report = build_report([score_set("", documents, [()] * len(documents), CHAN, None, None)], [], CHAN, 0)
+    report = build_report([[score_set("", documents, [()] * len(documents), CHAN, None, None)]], [], CHAN, 0)
     tokens = sum(len(document.tokens()) for document in documents) / report["documents"]
-    gold = {kind: round(report[kind]["gold"], 3) for kind in ("present", "absent")}
+    gold = {"present": round(report["present"]["gold"], 3), "absent": round(report["absent"]["gold"], 3)}
     return {"documents": report["documents"], "tokens": round(tokens, 1), **gold}
 
 

@@ -18,7 +18,7 @@ from experiments.outcomes import (
     sets_of,
 )
 from experiments.published import PHRASE_COUNTS, PUBLISHED, SETS
-from experiments.runs import KINDS
+from kpgan_jax.evaluation.scoring import KINDS
 from kpgan_jax.evaluation.significance import interval, p_value
 from kpgan_jax.runtime.files import write_whole
 

@@ -3,12 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from kpgan_jax.api import evaluate, export, load, load_discriminator, read, recipe, train
+from kpgan_jax.api import evaluate, export, load, load_discriminator, read, recipe, report, train
 from kpgan_jax.config import Config
 from kpgan_jax.config.paradigms import ONE2ONE, ONE2SEQ
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Keyphrase, Prediction
 from kpgan_jax.errors import KpganError, UsageError
+from kpgan_jax.evaluation.report import Report
+from kpgan_jax.formats.readers import Reading
 
 if TYPE_CHECKING:
     from kpgan_jax import rl
@@ -28,6 +30,8 @@ __all__ = [
     "KpganError",
     "Model",
     "Prediction",
+    "Reading",
+    "Report",
     "Returns",
     "Reward",
     "UsageError",
@@ -38,6 +42,7 @@ __all__ = [
     "read",
     "recipe",
     "register_part",
+    "report",
     "rl",
     "train",
 ]

@@ -1,20 +1,17 @@
 """The Python interface. JAX is imported only by the calls that need it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Annotated, Any
 
 from kpgan_jax.arguments import checked, require_keywords
 from kpgan_jax.config import Config
 from kpgan_jax.config.sections import Columns
-from kpgan_jax.data.documents import Document
-from kpgan_jax.data.results import Prediction
-from kpgan_jax.errors import KpganError, UsageError, require_at_least, require_choice
-from kpgan_jax.evaluation.alignment import GoldSet
-from kpgan_jax.evaluation.predictions import read_predictions
-from kpgan_jax.evaluation.protocols import PROTOCOLS
-from kpgan_jax.evaluation.report import Report, ScoredSet, build_report, require_scorable, score_set
+from kpgan_jax.errors import KpganError, UsageError, require_choice
+from kpgan_jax.evaluation.evaluator import Evaluator
+from kpgan_jax.evaluation.report import Report
+from kpgan_jax.evaluation.systems import NamedSystem, Predictor
 from kpgan_jax.formats.readers import Reading, read_documents
 from kpgan_jax.locations.lookup import locate
 from kpgan_jax.recipes import RECIPES, for_fine_tuning, override
@@ -26,23 +23,12 @@ if TYPE_CHECKING:
     from kpgan_jax.rewards.discriminator import Discriminator
     from kpgan_jax.rewards.reward import Reward
 
-_DRAWS = 2000
-
-
-@runtime_checkable
-class Predictor(Protocol):
-    """What `evaluate` needs of a `Model`, whose own class cannot be named without importing JAX."""
-
-    def predict(self, texts_or_records: Any, top_k: int | None, decoding: str | None) -> list[Prediction]:
-        """One result per input, in order."""
-
-
 Place = Annotated[str | Path, "a path"]  # or whatever else names DATA or a MODEL
-Places = Place | Iterable[Place]
+Data = Annotated[object, "a path or records"]  # no one type covers the frames of every library
 System = Annotated[Predictor, "a loaded model"] | Place
 
 
-def recipe(name: str | None = None, **overrides: Any) -> Config:
+def recipe(name: str | None = None, **overrides: object) -> Config:
     """The named recipe's configuration, with any setting overridden.
 
     With no name it is `default`, or with `init_from` that model's own settings, adapted to fine-tuning.
@@ -51,7 +37,7 @@ def recipe(name: str | None = None, **overrides: Any) -> Config:
     require_keywords("recipe", overrides, Config.names())
     if not isinstance(name, str | None):
         raise UsageError(f"name must be str or None; got {name!r}")
-    origin = Config(init_from=overrides.get("init_from")).init_from
+    origin = override(RECIPES["default"], {"init_from": overrides.get("init_from")}).init_from
     if name is None and origin:
         set_xla_flags()
         from kpgan_jax.storage.models import open_model
@@ -128,52 +114,22 @@ def export(
 
 @checked(Columns)
 def read(data: Place, split: str = "test", **columns: Any) -> Reading:
-    """The documents of any DATA, for a model's `predict` or `stream`. `columns` are as for `evaluate`."""
+    """The documents of any DATA, read as they are asked for. `split` chooses among those of a folder or Hub data set.
+
+    `columns` are `id_column`, `title_column`, `abstract_column`, `keyphrase_column`, `keyphrase_separator`, `encoding`
+    and `skip_bad_records`, here and wherever else records are read.
+    """
     return read_documents(locate(os.fspath(data), split), Columns(**columns))
-
-
-def _names(paths: Places) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-
-
-def _require_files(role: str, predictions: Places | None, sets: int, *others: object) -> None:
-    if predictions is not None and any(other is not None for other in others):
-        raise KpganError(f"{role} cannot be combined with that system's model, iteration or decoding")
-    if predictions is not None and len(_names(predictions)) != sets:
-        raise KpganError(f"{role}: give one prediction file per data set; got {len(_names(predictions))} for {sets}")
-
-
-def _require_loadable(role: str, system: System | None, iteration: int | None) -> None:
-    if iteration is not None and isinstance(system, Predictor):
-        raise KpganError(f"{role} is loaded already, so its iteration cannot be chosen; give its workdir instead")
-
-
-def _read_gold(name: str, columns: Columns) -> GoldSet:
-    reading = read_documents(locate(name, "test"), columns)
-    documents = list(reading)
-    return GoldSet(name, documents, columns, len(reading.skipped))
-
-
-def _predict_labelled(
-    model: Predictor, documents: Sequence[Document], top_k: int | None, decoding: str | None
-) -> list[Sequence[str]]:
-    """A list per document. The model is spared those that will be left out."""
-    rows = [row for row, document in enumerate(documents) if document.keyphrases]
-    results = model.predict([documents[row] for row in rows], top_k, decoding)
-    texts: list[Sequence[str]] = [()] * len(documents)
-    for row, result in zip(rows, results, strict=True):
-        texts[row] = [phrase.text for phrase in result.keyphrases]
-    return texts
 
 
 @checked(Columns)
 def evaluate(
-    data: Places,
+    data: Data,
     model: System | None = None,
     *,
     iteration: int | None = None,
     rescore: bool = True,
-    predictions: Places | None = None,
+    predictions: Data | None = None,
     prediction_separator: str | None = None,
     protocol: str = "chan",
     gold_stemmed: bool | None = None,
@@ -181,55 +137,43 @@ def evaluate(
     decoding: str | None = None,
     baseline: System | None = None,
     baseline_iteration: int | None = None,
-    baseline_predictions: Places | None = None,
+    baseline_predictions: Data | None = None,
     bootstrap: int | None = None,
     mean: bool = False,
+    per_document: Place | None = None,
     **columns: Any,
 ) -> list[Report]:
-    """One report per data set, and with `mean` one of their mean, for a model or for a prediction file per data set.
+    """One report per data set, and with `mean` one of their mean, for a model or for anyone's predictions.
+
+    `data` is a path, records in memory or a list of such sets. `predictions` are a file, results, lists of phrases or
+    records, with one such entry per set if `data` is a list. Several runs for one set give means and deviations.
 
     `bootstrap` draws add confidence intervals. A baseline adds paired tests; `baseline_iteration` alone names another
-    iteration of `model`. `columns` are `id_column`, `title_column`, `abstract_column`, `keyphrase_column`,
-    `keyphrase_separator`, `encoding` and `skip_bad_records`.
+    iteration of `model`. `per_document` names a .csv or .jsonl file for each document's scores.
     """
-    require_choice("protocol", protocol, PROTOCOLS)
-    require_at_least("top_k", top_k, 1)
-    require_at_least("bootstrap", bootstrap, 100)
-    if not (names := _names(data)):
-        raise KpganError("data names no data set")
-    _require_files("predictions", predictions, len(names), model, iteration, decoding)
-    _require_files("baseline_predictions", baseline_predictions, len(names), baseline, baseline_iteration)
-    _require_loadable("model", model, iteration)
-    _require_loadable("baseline", baseline, baseline_iteration)
-    if prediction_separator is not None and predictions is None and baseline_predictions is None:
-        raise KpganError("prediction_separator needs predictions or baseline_predictions")
-    if baseline is None and baseline_iteration is not None:
-        if not isinstance(baseline := model, str | Path):
-            raise KpganError("baseline_iteration needs a workdir, as baseline or as model")
-    conventions = PROTOCOLS[protocol]
-    sets = [_read_gold(name, Columns(**columns)) for name in names]
-    for gold in sets:
-        require_scorable(gold.name, gold.documents, conventions)
+    evaluator = Evaluator(
+        prediction_separator=prediction_separator,
+        protocol=protocol,
+        gold_stemmed=gold_stemmed,
+        top_k=top_k,
+        decoding=decoding,
+        bootstrap=bootstrap,
+        mean=mean,
+        per_document=per_document,
+        columns=Columns(**columns),
+    )
+    ours = NamedSystem(model, iteration, predictions)
+    theirs = NamedSystem(baseline, baseline_iteration, baseline_predictions)
+    return evaluator.evaluate(data, ours, theirs, partial(load, rescore=rescore))
 
-    def score_system(system: System | None, number: int | None, files: Places | None) -> list[ScoredSet]:
-        outputs: Iterable[Sequence[Sequence[str]]]
-        if files is not None:
-            pairs = zip(_names(files), sets, strict=True)
-            outputs = (read_predictions(file, gold, prediction_separator) for file, gold in pairs)
-        else:
-            loaded = load(system, number, rescore) if isinstance(system, str | Path | None) else system
-            outputs = (_predict_labelled(loaded, gold.documents, top_k, decoding) for gold in sets)
-        return [
-            score_set(gold.name, gold.documents, texts, conventions, gold_stemmed, top_k, gold.unreadable)
-            for gold, texts in zip(sets, outputs, strict=True)
-        ]
 
-    ours = score_system(model, iteration, predictions)
-    theirs = []
-    if baseline is not None or baseline_predictions is not None:
-        theirs = score_system(baseline, baseline_iteration, baseline_predictions)
-    groups: list[slice] = [slice(index, index + 1) for index in range(len(names))]
-    if mean and len(names) > 1:
-        groups.append(slice(None))
-    draws = bootstrap or (_DRAWS if theirs else 0)
-    return [build_report(ours[group], theirs[group], conventions, draws) for group in groups]
+@checked()
+def report(workdir: Place, output: Place, examples: Data | None = None) -> None:
+    """Writes an HTML page on a run, finished or not: its scores, why it stopped, its curves and example predictions.
+
+    The examples are the first documents of `examples`, a path or records, or else of the embedded sample.
+    """
+    set_xla_flags()
+    from kpgan_jax.reporting.page import write_report
+
+    write_report(at_home(workdir), at_home(output), examples)

@@ -3,15 +3,16 @@
 import inspect
 import os
 import reprlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from collections.abc import Callable, Collection, Iterable
 from functools import wraps
 from types import NoneType, UnionType
-from typing import Annotated, Any, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, ParamSpec, TypeAlias, TypeVar, Union, get_args, get_origin
 
 from kpgan_jax.errors import UsageError
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
+_Annotation: TypeAlias = Any  # a class, a union or an `Annotated`, for which Python has no type
 
 
 def plain_value(value: object) -> object:
@@ -34,24 +35,24 @@ def require_keywords(function: str, given: Iterable[str], known: Collection[str]
             raise UsageError(f"{function} has no keyword {keyword}{advice}")
 
 
-def _alternatives(annotation: object) -> tuple[Any, ...]:
+def _alternatives(annotation: object) -> tuple[_Annotation, ...]:
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
-def _describe(kind: Any) -> str:
+def _is_annotated(kind: object) -> bool:
+    return get_origin(kind) is Annotated
+
+
+def _describe(kind: _Annotation) -> str:
     """The words that `Annotated` gives a type, or else its name."""
-    if get_origin(kind) is Annotated:
+    if _is_annotated(kind):
         return kind.__metadata__[0]
-    if get_origin(kind) is Iterable:
-        return "a list of them"
     return "None" if kind is NoneType else kind.__name__
 
 
-def _is_of(value: object, kind: Any) -> bool:
-    if get_origin(kind) is Annotated:
+def _is_of(value: object, kind: _Annotation) -> bool:
+    if _is_annotated(kind):
         return any(_is_of(value, alternative) for alternative in _alternatives(kind.__origin__))
-    if get_origin(kind) is Iterable:
-        return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
     if isinstance(value, bool):  # which Python also takes for an int
         return kind is bool
     return isinstance(value, int | float if kind is float else kind)
@@ -59,15 +60,10 @@ def _is_of(value: object, kind: Any) -> bool:
 
 def _checked_value(name: str, given: object, annotation: object) -> object:
     # A quoted annotation names a class that needs JAX, which is left to the function to check.
-    if annotation is Any or annotation is inspect.Parameter.empty or isinstance(annotation, str):
+    if annotation in (Any, object, inspect.Parameter.empty) or isinstance(annotation, str):
         return given
     value = plain_value(given)
-    for kind in _alternatives(annotation):
-        if not _is_of(value, kind):
-            continue
-        if get_origin(kind) is Iterable and isinstance(value, Iterable):
-            (item_kind,) = get_args(kind)
-            return [_checked_value(f"each item of {name}", item, item_kind) for item in value]
+    if any(_is_of(value, kind) for kind in _alternatives(annotation)):
         return value
     expected = " or ".join(map(_describe, _alternatives(annotation)))
     raise UsageError(f"{name} must be {expected}; got {reprlib.repr(given)}")
@@ -79,7 +75,7 @@ def checked(
     """A decorator that turns a wrong keyword, type or number of arguments into a `UsageError`.
 
     The function's `**keywords` may be the fields of the class `further_keywords`. It gets each argument that is not
-    annotated `Any` as its `plain_value`, and an `Iterable` as a list.
+    annotated `Any` or `object` as its `plain_value`.
     """
     further = inspect.get_annotations(further_keywords) if further_keywords else {}
 

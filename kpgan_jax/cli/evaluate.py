@@ -15,7 +15,7 @@ from kpgan_jax.evaluation.table import format_report
 
 def _evaluate(values: flags.FlagValues) -> None:
     if not values.data:
-        raise kpgan_jax.KpganError("--data is required")
+        raise kpgan_jax.UsageError("--data is required")
     options = values.flag_values_dict()
     as_json = options.pop("json")
     reports = kpgan_jax.evaluate(**options)
@@ -23,15 +23,22 @@ def _evaluate(values: flags.FlagValues) -> None:
 
 
 def main() -> None:
+    """The binary `kpgan-eval`."""
     values = flags.FlagValues()
     flags.DEFINE_list("data", None, "Labelled DATA, one or several.", values)
-    flags.DEFINE_list("predictions", None, "A file per data set: lines of ;-separated phrases, or JSON Lines.", values)
+    flags.DEFINE_list(
+        "predictions",
+        None,
+        "A file per data set: lines of ;-separated phrases, or JSON Lines. Several files for one set are runs, such as "
+        "seeds, and give means and standard deviations.",
+        values,
+    )
     flags.DEFINE_string("prediction_separator", None, "What stands between predicted phrases, if not ';'.", values)
     shell.define_model_flags(values)
     shell.define_reading_flags(values)
     flags.DEFINE_string("baseline", None, "A model to compare with, in a paired bootstrap.", values)
     flags.DEFINE_integer("baseline_iteration", None, "Its iteration; alone, another one of --model.", 0, None, values)
-    flags.DEFINE_list("baseline_predictions", None, "Or a file per data set to compare with.", values)
+    flags.DEFINE_list("baseline_predictions", None, "Or files to compare with, as for --predictions.", values)
     flags.DEFINE_integer(
         "bootstrap", None, "Resampled sets for 95% intervals. 2000 with a baseline.", 100, None, values
     )
@@ -42,6 +49,7 @@ def main() -> None:
     flags.DEFINE_bool(
         "gold_stemmed", None, "Whether gold phrases are stems already. Default: told from the data.", values
     )
+    flags.DEFINE_string("per_document", None, "Also write each document's scores to this .csv or .jsonl file.", values)
     flags.DEFINE_bool("json", False, "One line of JSON per data set, with every score in 0..1.", values)
     shell.run(__doc__, values, _evaluate)
 

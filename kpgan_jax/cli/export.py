@@ -11,11 +11,12 @@ from kpgan_jax.cli import shell
 
 def _export(values: flags.FlagValues) -> None:
     if not values.model or not values.output:
-        raise kpgan_jax.KpganError("--model and --output are required")
+        raise kpgan_jax.UsageError("--model and --output are required")
     kpgan_jax.export(**values.flag_values_dict())
 
 
 def main() -> None:
+    """The binary `kpgan-export`."""
     values = flags.FlagValues()
     shell.define_model_flags(values)
     flags.DEFINE_string("output", None, "The folder to make.", values)

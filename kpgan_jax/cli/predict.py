@@ -3,12 +3,10 @@
 Writes keyphrases for each document, in order.
 """
 
-import os
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from contextlib import nullcontext
 from itertools import chain
-from pathlib import Path
 
 from absl import flags
 
@@ -20,17 +18,9 @@ from kpgan_jax.data.results import Prediction
 from kpgan_jax.formats.output import Results
 from kpgan_jax.formats.readers import as_documents, read_documents
 from kpgan_jax.formats.writers import WRITERS
-from kpgan_jax.locations.lookup import STANDARD_INPUT, Location, locate, with_labels
+from kpgan_jax.locations.lookup import locate
+from kpgan_jax.locations.outputs import require_output
 from kpgan_jax.runtime.files import at_home, write_whole
-
-
-def _check_output(output: Path, inputs: Iterable[Location]) -> None:
-    if output.is_dir() or not output.parent.is_dir():
-        raise kpgan_jax.KpganError(f"--output={output}: not a file in a folder that exists")
-    paths = [file.path for location in inputs for file in with_labels(location)]
-    statuses = [os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else os.stat(path) for path in paths]
-    if output.is_file() and any(os.path.samestat(output.stat(), status) for status in statuses):
-        raise kpgan_jax.KpganError(f"--output={output} would overwrite the input")
 
 
 def _until_fault(results: Results, faults: list[kpgan_jax.KpganError]) -> Results:
@@ -62,13 +52,13 @@ def _flushed(results: Results) -> Results:
 
 def _predict(values: flags.FlagValues) -> None:
     if (values.text is None) == (values.input is None):
-        raise kpgan_jax.KpganError("give either --text or --input")
+        raise kpgan_jax.UsageError("give either --text or --input")
     inputs = [] if values.input is None else locate(values.input, "test")
     columns = Columns(**{name: getattr(values, name) for name in Columns.names()})
     reading = read_documents(inputs, columns) if inputs else as_documents(values.text, Columns())
     output = None if values.output in (None, "-") else at_home(values.output)
     if output:
-        _check_output(output, inputs)
+        require_output("--output", output, inputs)
     ending = output.suffix.lower().removeprefix(".") if output else ""
     form = values.format or (ending if ending in WRITERS else "text")
     reading.open()  # before the model loads
@@ -87,6 +77,7 @@ def _predict(values: flags.FlagValues) -> None:
 
 
 def main() -> None:
+    """The binary `kpgan-predict`."""
     values = flags.FlagValues()
     flags.DEFINE_string("text", None, "The text of one document.", values)
     flags.DEFINE_string("input", None, "DATA: a file, a folder, a glob, - or a Hub data set.", values)

@@ -8,6 +8,7 @@ from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
 from kpgan_jax.errors import KpganError
 from kpgan_jax.formats.roles import find_roles
+from kpgan_jax.locations.lookup import Location
 
 
 class GoldSet(NamedTuple):
@@ -17,6 +18,7 @@ class GoldSet(NamedTuple):
     documents: Sequence[Document]
     columns: Columns
     unreadable: int  # records that were skipped, and are not among the documents
+    files: Sequence[Location] = ()  # none for records in memory
 
 
 class Entry(NamedTuple):

@@ -1,4 +1,4 @@
-"""Reads anyone's prediction file."""
+"""Reads anyone's prediction file, and gives each document its phrases."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from kpgan_jax.evaluation.alignment import Entry, GoldSet, line_up
 from kpgan_jax.formats.json_records import parse_line
 from kpgan_jax.formats.keyphrase_lists import split_phrases
 from kpgan_jax.formats.streams import Line, NotTextError, read_lines
-from kpgan_jax.locations.lookup import locate
+from kpgan_jax.locations.lookup import Location
 from kpgan_jax.text.phrases import gold_tokens, phrase_tokens
 
 Texts = tuple[str, ...]
@@ -95,13 +95,18 @@ def _texts(entry: Entry | None, document: Document, separator: str) -> Texts:
     return tuple([_in_tokens(text, document) for text in texts]) if document.pretokenised else texts
 
 
-def read_predictions(name: str, gold: GoldSet, separator: str | None) -> list[Sequence[str]]:
-    """One list of phrases per document, from lines of phrases or from JSON. The usual `separator` is `;`."""
+def file_entries(name: str, files: Sequence[Location], documents: int) -> list[Entry]:
+    """The entries of lines of phrases or of JSON. Blank lines past the number of `documents` are dropped."""
     try:
-        lines = [line for location in locate(name, "test") for line in read_lines(location)]
+        lines = [line for file in files for line in read_lines(file)]
     except NotTextError as error:  # whose advice, --encoding, is for the gold alone
         raise KpganError(f"{error.args[0]}: not UTF-8 text; save the predictions as UTF-8") from error
-    entries = line_up(name, _entries(name, lines, len(gold.documents)), gold)
+    return _entries(name, lines, documents)
+
+
+def lined_up_phrases(name: str, entries: Sequence[Entry], gold: GoldSet, separator: str | None) -> list[Texts]:
+    """One list of phrases per document. The usual `separator`, of phrases in one string, is `;`."""
+    lined_up = line_up(name, entries, gold)
     if not separator:
-        _require_semicolons(entries, gold.documents)
-    return [_texts(entry, document, separator or ";") for entry, document in zip(entries, gold.documents, strict=True)]
+        _require_semicolons(lined_up, gold.documents)
+    return [_texts(entry, document, separator or ";") for entry, document in zip(lined_up, gold.documents, strict=True)]

@@ -1,7 +1,7 @@
 """Scores a data set: filters and splits each document's phrases, then averages."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kpgan_jax.evaluation.metrics import Scores, harmonic_mean, list_scores
 from kpgan_jax.evaluation.omissions import Omissions, PredictionReason
@@ -9,7 +9,8 @@ from kpgan_jax.evaluation.protocols import CHAN, Protocol
 from kpgan_jax.text.phrases import Phrase, StemmedSource, is_spoken, is_valid
 from kpgan_jax.text.stems import stem, stem_phrase
 
-KINDS = ("present", "absent", "all")
+Kind = Literal["present", "absent", "all"]
+KINDS: tuple[Kind, ...] = ("present", "absent", "all")
 
 
 class Case(NamedTuple):

@@ -18,10 +18,20 @@ def resample(documents: Sequence[Scores], protocol: Protocol, draws: int, seed: 
     blocks = [min(_DRAWS_AT_ONCE, draws - done) for done in range(0, draws, _DRAWS_AT_ONCE)]
     sums = [random.multinomial(size, np.full(size, 1 / size), block) @ table for block in blocks]
     means = dict(zip(names, np.concatenate(sums).T / size, strict=True))
-    for name in filter(lambda name: name.startswith("f1@") and protocol.f1_of_means, names):
+    f1_of_means = [name for name in names if name.startswith("f1@")] if protocol.f1_of_means else []
+    for name in f1_of_means:
         precision, recall = means[name.replace("f1", "precision")], means[name.replace("f1", "recall")]
         means[name] = 2 * precision * recall / (precision + recall).clip(1e-12)
     return {name: means[name] for name in TESTED if name in means}
+
+
+def run_errors(runs: Sequence[Scores], draws: int, seed: int) -> dict[str, np.ndarray]:
+    """How far each tested score's mean over several runs may lie from its mean over all seeds, `draws` times.
+
+    This is the standard error times Student's t. Resampling the runs themselves would understate it when they are few.
+    """
+    t = np.random.default_rng((seed, len(runs))).standard_t(len(runs) - 1, draws)
+    return {name: t * np.std([run[name] for run in runs], ddof=1) / np.sqrt(len(runs)) for name in TESTED}
 
 
 def interval(scores: np.ndarray) -> list[float]:

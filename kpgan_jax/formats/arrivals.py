@@ -12,6 +12,7 @@ from threading import Event, Thread
 from time import monotonic
 
 from kpgan_jax.data.documents import Document
+from kpgan_jax.formats.frames import is_stored_frame
 from kpgan_jax.formats.readers import Reading
 from kpgan_jax.locations.lookup import STANDARD_INPUT, Location
 
@@ -112,7 +113,7 @@ def bursts(inputs: object, documents: Iterator[Document]) -> Iterator[Iterable[D
     if isinstance(inputs, Reading) and inputs.locations:  # our own readers work on any thread
         arrivals = documents if all(map(_is_stored, inputs.locations)) else _from_pipe(documents)
     else:
-        arrivals = documents if isinstance(inputs, Sized) else _from_iterator(documents)
+        arrivals = documents if isinstance(inputs, Sized) or is_stored_frame(inputs) else _from_iterator(documents)
     arrivals = _with_end_before_error(arrivals)
     for first in filter(None, arrivals):
         yield chain([first], filter(None, takewhile(bool, arrivals)))

@@ -150,13 +150,14 @@ def read_delimited(lines: Iterable[Line], name: str, columns: Columns) -> Record
     return tables.table_records(_rows(chain(head, lines), header, columns), columns)
 
 
-def _cell(value: object) -> str:
+def spreadsheet_cell(value: object) -> str:
+    """A value as text for a CSV file, which no spreadsheet runs as a formula."""
     if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
         value = "; ".join(value)
     elif isinstance(value, dict | list | tuple):
         value = json.dumps(value, ensure_ascii=False, default=str)
     text = "" if value is None else str(value)
-    return f"'{text}" if _FORMULA.match(text) else text  # a spreadsheet would run such a cell
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def _fields_with_id(document: Document) -> Fields:
@@ -176,14 +177,14 @@ def write_csv(results: Results, file: IO[str]) -> None:
             cells = {}
             for name, value in _fields_with_id(document).items():
                 place = places.setdefault(str(name), len(places))
-                cells[place] = _cell(value)
+                cells[place] = spreadsheet_cell(value)
             row = [cells.get(place, "") for place in range(len(places))]
-            print(json.dumps([row, _cell(joined_phrases(prediction, "; "))]), file=waiting)
+            print(json.dumps([row, spreadsheet_cell(joined_phrases(prediction, "; "))]), file=waiting)
         last_name = "predicted_keyphrases"
         while last_name in places:
             last_name += "_new"
         writer = csv.writer(file)
-        writer.writerow([*map(_cell, places or ["id"]), last_name])
+        writer.writerow([*map(spreadsheet_cell, places or ["id"]), last_name])
         waiting.seek(0)
         for row, keyphrases in map(json.loads, waiting):
             padding = [""] * (len(places) - len(row))

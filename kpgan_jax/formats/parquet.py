@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 
-def _values(column: "pyarrow.Array") -> list[object]:
+def column_values(column: "pyarrow.Array") -> list[object]:
+    """The cells of an Arrow array as Python's values."""
     try:
         return column.to_pylist()
     except (OverflowError, ValueError):  # such as a date beyond Python's range, which must not stop the reading
@@ -25,7 +26,7 @@ def read_parquet(file: IO[bytes], name: str, columns: Columns) -> Records:
     try:
         for batch in pyarrow.parquet.ParquetFile(file).iter_batches(1024):
             names = batch.schema.names
-            for row in zip(*map(_values, batch.columns), strict=True):
+            for row in zip(*map(column_values, batch.columns), strict=True):
                 number += 1
                 yield dict(zip(names, row, strict=True)), f"{name}, row {number}"
     except (OSError, pyarrow.ArrowException) as error:

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any
 
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document
-from kpgan_jax.errors import KpganError
+from kpgan_jax.errors import KpganError, UsageError
 from kpgan_jax.formats import shapes
 from kpgan_jax.formats.fields import require_keyphrases, to_document
+from kpgan_jax.formats.frames import frame_rows, is_stored_frame, is_table
 from kpgan_jax.formats.recognition import read_records
 from kpgan_jax.formats.records import Records
 from kpgan_jax.formats.tokenised import TokenisedPair
@@ -79,26 +79,33 @@ def read_documents(locations: Sequence[Location], columns: Columns = _AS_THEY_CO
     return Reading(records, columns, labelled, locations)
 
 
-def _frame_records(frame: Any) -> Iterator[object]:
-    for first in range(0, len(frame), 1024):
-        part = frame.iloc[first : first + 1024]
-        cells = part.astype(object).where(part.notna(), None)
-        yield from cells.to_dict("records") if cells.ndim == 2 else ("" if cell is None else cell for cell in cells)
+def _column(value: object) -> object:
+    """A Polars or Arrow column as a list, so that a mapping of them is a mapping of columns."""
+    return list(frame_rows(value) or ()) if is_stored_frame(value) else value
+
+
+def _mapping_items(mapping: Mapping[object, object], columns: Columns) -> Iterable[object]:
+    tables = [name for name, value in mapping.items() if is_table(value)]
+    if tables:  # such as a DatasetDict
+        raise UsageError(f"the mapping holds whole tables, under {', '.join(map(repr, tables))}; give one of them")
+    if any(map(is_stored_frame, mapping.values())):
+        mapping = {name: _column(value) for name, value in mapping.items()}
+    return shapes.records_in(mapping, columns, "the mapping")
 
 
 def _items(inputs: object, columns: Columns) -> Iterable[object]:
     if isinstance(inputs, str | Document):
         return [inputs]
     if isinstance(inputs, Mapping):
-        return shapes.records_in(inputs, columns, "the mapping")
-    if hasattr(inputs, "iloc"):
-        return _frame_records(inputs)
+        return _mapping_items(inputs, columns)
+    if (rows := frame_rows(inputs)) is not None:
+        return rows
     if isinstance(inputs, bytes) or not isinstance(inputs, Iterable):
-        raise KpganError(f"expected texts or records, not {type(inputs).__name__}; kpgan_jax.read reads a file")
+        raise UsageError(f"expected texts or records, not {type(inputs).__name__}; kpgan_jax.read reads a file")
     return inputs
 
 
 def as_documents(inputs: object, columns: Columns, labelled: bool = False) -> Reading:
-    """From a text or a record, an iterable of them, a mapping of columns, a pandas frame or series, or a data set."""
+    """From a text or a record, an iterable of them, a mapping of columns, or a frame, as `frames.py` knows them."""
     items = _items(inputs, columns)
     return Reading(((item, f"record {index}") for index, item in enumerate(items)), columns, labelled)

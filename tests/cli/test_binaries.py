@@ -11,6 +11,7 @@ PAPERS = [
     {"id": "é", "title": "On tabu search", "abstract": "We study cache design.", "keyphrases": ["tabu search", "x"]},
     {"id": 2, "title": "", "abstract": "", "keyphrases": ["y"]},
 ]
+BINARIES = ["train", "predict", "evaluate", "export", "report"]
 
 
 def run(binary, *flags, options=()):
@@ -39,7 +40,7 @@ def test_text_is_never_taken_for_a_path(trained, write):
     assert result.returncode == 0 and "SEARCH" not in result.stdout and result.stderr == ""
 
 
-@pytest.mark.parametrize("binary", ["train", "predict", "evaluate"])
+@pytest.mark.parametrize("binary", BINARIES)
 def test_help_imports_no_jax(binary):
     result = run(binary, "--help", options=["-X", "importtime"])
     assert result.returncode == 0 and "--flagfile" in result.stdout and " jax\n" not in result.stderr
@@ -51,20 +52,30 @@ def test_scoring_a_file_imports_no_jax(write):
     assert "protocol:chan" in result.stdout and " regex\n" in result.stderr and " jax\n" not in result.stderr
 
 
+@pytest.fixture
+def bad(write):
+    return write("bad.jsonl", "".join(json.dumps(paper) + "\n" for paper in PAPERS) + "{")
+
+
 @pytest.mark.parametrize(
-    ("binary", "flags", "message"),
+    ("binary", "flags", "status", "message"),
     [
-        ("train", ["--workdir={folder}/run", "--train={bad}"], "bad.jsonl, line 3: not a line of JSON"),
-        ("train", ["--recipe=best"], "catseq"),
-        ("train", ["--mle_epoch=3"], "mle_epoch"),
-        ("predict", ["--model=x"], "either --text or --input"),
-        ("predict", ["--input={bad}", "--output={bad}"], "would overwrite the input"),
-        ("evaluate", ["--data={bad}", "extra"], "unexpected argument 'extra'"),
-        ("evaluate", ["--data=missing.jsonl", "--predictions={bad}"], "missing.jsonl: no such file"),
+        ("train", ["--workdir={folder}/run", "--train={bad}"], 1, "bad.jsonl, line 3: not a line of JSON"),
+        ("train", ["--recipe=best"], 2, "catseq"),
+        ("train", ["--mle_epoch=3"], 2, "mle_epoch"),
+        ("train", ["--mle_epochs=-1"], 2, "mle_epochs must be at least 0"),
+        ("train", ["--norescore=1"], 2, "does not take an argument"),
+        ("train", [], 2, "--workdir is required"),
+        ("predict", ["--model=x"], 2, "either --text or --input"),
+        ("predict", ["--input={bad}", "--output={bad}"], 2, "would overwrite the input"),
+        ("evaluate", ["--data={bad}", "extra"], 2, "unexpected argument 'extra'"),
+        ("evaluate", ["--data=a,b", "--predictions=x,y,z"], 2, "one prediction file per data set; got 3 for 2"),
+        ("evaluate", ["--data=missing.jsonl", "--predictions={bad}"], 1, "missing.jsonl: no such file"),
+        ("export", ["--model=x"], 2, "--output are required"),
+        ("report", ["--flagfile={folder}/none"], 2, "Unable to open flagfile"),
     ],
 )
-def test_a_mistake_is_one_plain_message(write, tmp_path, binary, flags, message):
-    bad = write("bad.jsonl", "".join(json.dumps(paper) + "\n" for paper in PAPERS) + "{")
+def test_a_mistake_is_one_plain_message(bad, tmp_path, binary, flags, status, message):
     result = run(binary, *(flag.format(bad=bad, folder=tmp_path) for flag in flags))
-    assert result.returncode == 1 and result.stdout == "" and not (tmp_path / "run").exists()
+    assert result.returncode == status and result.stdout == "" and not (tmp_path / "run").exists()
     assert result.stderr.startswith("error: ") and message in result.stderr and result.stderr.count("\n") == 1

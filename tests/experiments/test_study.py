@@ -46,7 +46,7 @@ def study(tmp_path_factory, toy_settings):
     return folder, flags, run("study", *flags)
 
 
-def test_a_study_says_what_it_does_and_writes_its_tables_and_a_report(study):
+def test_a_study_says_what_it_does_and_writes_its_tables(study):
     folder, flags, first = study
     assert first.returncode == 0, first.stderr
     assert "bench (test): 1 documents" in first.stderr and "2 of 2 runs to train" in first.stderr
@@ -62,9 +62,6 @@ def test_a_study_says_what_it_does_and_writes_its_tables_and_a_report(study):
     assert "mle_epochs=16.0" in tables and "| catseq-2rf1† | 1 | 33.3 / 66.7 | 33.3 / 66.7 |" in tables
     assert "| catseq-2rf1† | 0 |  | 2.0 | 66.7 |  |  | 0.0 | 0.0 |  |  | 2.0 | 66.7 |  |  |" in tables
     assert r"catseq-2rf1$\dagger$ & 1 & 33.3 / 66.7" in (folder / "tables.tex").read_text()
-    report = run("report", f"--workdir={folder}/catseq-2rf1-seed7", f"--output={folder}/report.html")
-    assert report.returncode == 0, report.stderr
-    assert all(part in (folder / "report.html").read_text() for part in ("g1: sampled_reward", "iteration 1"))
 
 
 def test_a_rerun_trains_a_row_and_its_origin_from_nothing_and_finds_the_same(study):

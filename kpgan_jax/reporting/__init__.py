@@ -1,0 +1,1 @@
+"""The page on one run that `kpgan-report` writes."""
