@@ -1,0 +1,1 @@
+"""The study that compares the recipes, the scripts that build its data, and the speed benchmark."""

@@ -13,17 +13,23 @@ from kpgan_jax.errors import KpganError
 _ADVICE = "`python -m experiments.data --output=DATA` builds the study's data"
 
 
+def _named_data(tasks: Sequence[Task]) -> list[tuple[str, str]]:
+    """Each DATA that the runs name, once, with the split that they read of it."""
+    named = []
+    for task in tasks:
+        settings = task.run.settings
+        for key in DATA_SETTINGS:
+            if key in settings:
+                named.append((settings[key], "validation" if key == "valid" else "train"))
+        named += [(name, "test") for name in task.run.tests]
+    return list(dict.fromkeys(named))
+
+
 def check_data(folder: Path, tasks: Sequence[Task]) -> Iterator[str]:
     """Reads every file that the runs name, so that a fault shows now and not hours later. Yields their sizes."""
     if not folder.is_dir():
         raise KpganError(f"--data={folder}: no such folder; {_ADVICE}")
-    named: dict[tuple[str, str], None] = {}
-    for task in tasks:
-        settings = task.run.settings
-        for key in filter(settings.__contains__, DATA_SETTINGS):
-            named[settings[key], "validation" if key == "valid" else "train"] = None
-        named |= dict.fromkeys((name, "test") for name in task.run.tests)
-    for name, split in named:
+    for name, split in _named_data(tasks):
         try:
             documents = sum(1 for _ in kpgan_jax.read(name, split))
         except KpganError as error:
@@ -34,7 +40,7 @@ def check_data(folder: Path, tasks: Sequence[Task]) -> Iterator[str]:
 
 
 def duration(seconds: float) -> str:
-    """In minutes, or from an hour and a half in hours."""
+    """A time in words: in minutes, or from an hour and a half in hours."""
     minutes = max(round(seconds / 60), 1)
     return f"{minutes} min" if minutes < 90 else f"{seconds / 3600:.1f} h"
 
@@ -54,26 +60,31 @@ def recorded_time(name: str, reference: Path) -> tuple[float, str] | None:
 def describe_tasks(tasks: Sequence[Task], workdirs: Path, reference: Path) -> Iterator[str]:
     """A line for each run, and then their sum."""
     width = max(len(task.run.label) for task in tasks)
-    seconds_left, untimed = 0.0, 0
+    seconds_left = 0.0
+    untimed = 0
     for run, action, result in tasks:
         notes = [] if result else ["only for its model"]
         if action == "skip":
             notes.append("has a result")
         elif recorded := recorded_time(run.name, reference):
+            seconds, hardware = recorded
             spent = Clock(workdirs / run.label).read()
             done = min(spent.seconds or 0, spent.cpu_seconds or 0)
-            seconds_left += max(recorded[0] - done, 0)
-            notes.append(f"took {duration(recorded[0])} on {recorded[1]}")
-            notes += [f"{duration(done)} done"] if done else []
+            seconds_left += max(seconds - done, 0)
+            notes.append(f"took {duration(seconds)} on {hardware}")
+            if done:
+                notes.append(f"{duration(done)} done")
         else:
             untimed += 1
             notes.append("has never been timed")
         yield f"{action:<6}  {run.label:<{width}}  {'; '.join(notes)}"
-    left = sum(task.action != "skip" for task in tasks)
+    left = len([task for task in tasks if task.action != "skip"])
     if not left:
         yield "Nothing is left to train. --rerun=NAME trains a run again and compares it with its result."
         return
     parts = [f"{left} of {len(tasks)} runs to train"]
-    parts += [f"about {duration(seconds_left)} on the hardware named"] if untimed < left else []
-    parts += [f"{untimed} of unknown length"] if untimed else []
+    if untimed < left:
+        parts.append(f"about {duration(seconds_left)} on the hardware named")
+    if untimed:
+        parts.append(f"{untimed} of unknown length")
     yield "; ".join(parts) + "."

@@ -19,15 +19,16 @@ from absl import flags
 
 from experiments.saving import SAVERS
 from kpgan_jax.cli import shell
+from kpgan_jax.config.flat import Settings
 from kpgan_jax.config.sections import PRECISIONS
 from kpgan_jax.errors import KpganError, require_choice
 from kpgan_jax.formats.writers import WRITERS
 from kpgan_jax.runtime.tuning import tune_process
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # a phase's figures, by the names of their columns
 
 SIZES = ("small", "large")
-_BOTH_INTERFACES = {"evaluation": (100, 20_000), "prediction": (1, 2000), "fine_tuning": (50, 500), "export": (1, 1)}
+# How many documents each phase gets, for each of the sizes.
 DOCUMENTS = {
     "preparation": (50_000, 500_000),
     "mle": (120, 960),
@@ -38,15 +39,24 @@ DOCUMENTS = {
     "sample": (1, 256),
     "beam": (1, 96),
     "consensus": (1, 16),
-    **{name + suffix: sizes for name, sizes in _BOTH_INTERFACES.items() for suffix in ("", "_binary")},
+    "evaluation": (100, 20_000),
+    "evaluation_binary": (100, 20_000),
+    "prediction": (1, 2000),
+    "prediction_binary": (1, 2000),
+    "fine_tuning": (50, 500),
+    "fine_tuning_binary": (50, 500),
+    "export": (1, 1),
+    "export_binary": (1, 1),
     **{f"read_{ending}": (1, 10_000) for ending in SAVERS},
     **{f"write_{name}": (1, 10_000) for name in WRITERS},
 }
 KP20K_DOCUMENTS = 510_000
-GPU_BATCH_SIZES, GPU_EPOCH_SECONDS, GPU_SPEED_UP = (64, 256, 1024), 180, 3
+GPU_BATCH_SIZES = (64, 256, 1024)
+GPU_EPOCH_SECONDS = 180  # at most, for an MLE epoch of KP20k
+GPU_SPEED_UP = 3  # at least, over the peer
 
 
-def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -> Row:
+def _measure(phase: str, data: str, documents: int, overrides: Settings) -> Row:
     tune_process()
     import jax
 
@@ -54,7 +64,7 @@ def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -
 
     compiling: list[float] = []
 
-    def note(event: str, duration_secs: float, **unused: Any) -> None:
+    def note(event: str, duration_secs: float, **unused: object) -> None:
         if event.endswith("backend_compile_duration"):
             compiling.append(duration_secs)
 
@@ -67,7 +77,8 @@ def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -
             start = time.perf_counter()
             work()
             seconds.append(time.perf_counter() - start)
-        hardware, device = workloads.hardware(), jax.local_devices()[0].memory_stats() or {}
+        hardware = workloads.hardware()
+        device = jax.local_devices()[0].memory_stats() or {}
     peak = resource.getrusage(resource.RUSAGE_CHILDREN if phase.endswith("_binary") else resource.RUSAGE_SELF).ru_maxrss
     return {
         "phase": phase,
@@ -83,15 +94,15 @@ def _measure(phase: str, data: str, documents: int, overrides: dict[str, Any]) -
     }
 
 
-def measure(phase: str, data: str, documents: int, **overrides: Any) -> Row:
+def measure(phase: str, data: str, documents: int, **overrides: object) -> Row:
+    """Times a phase in a new process. `overrides` are settings of the recipe."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_measure, phase, data, documents, overrides).result()
 
 
 def _table_row(row: Row) -> str:
-    return (
-        "| " + " | ".join(f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values()) + " |"
-    )
+    cells = (f"{value:.2f}" if isinstance(value, float) else str(value) for value in row.values())
+    return f"| {' | '.join(cells)} |"
 
 
 def _check_gpu(rows: list[Row], data: str, precision: str) -> None:
@@ -103,7 +114,9 @@ def _check_gpu(rows: list[Row], data: str, precision: str) -> None:
         f"An MLE epoch of {KP20K_DOCUMENTS} documents at the best of {GPU_BATCH_SIZES}: {epoch:.0f} s", file=sys.stderr
     )
     failures = [row["phase"] for row in rows if row["speed_up"] is not None and row["speed_up"] < GPU_SPEED_UP]
-    if failures := failures + ["the MLE epoch"] * (epoch > GPU_EPOCH_SECONDS):
+    if epoch > GPU_EPOCH_SECONDS:
+        failures.append("the MLE epoch")
+    if failures:
         raise KpganError(f"too slow: {', '.join(failures)}")
 
 
@@ -128,6 +141,7 @@ def _benchmark(values: flags.FlagValues) -> None:
 
 
 def main() -> None:
+    """Runs the benchmark with the flags in `sys.argv`."""
     values = flags.FlagValues()
     flags.DEFINE_string("data", None, "Labelled DATA, repeated where a size needs more.", values)
     flags.DEFINE_list("phases", list(DOCUMENTS), "What to time.", values)

@@ -25,7 +25,8 @@ class Clock:
     """Keeps a run's times in a file beside its workdir."""
 
     def __init__(self, workdir: Path) -> None:
-        self._workdir, self._path = workdir, workdir.with_name(f"{workdir.name}.time.json")
+        self._workdir = workdir
+        self._path = workdir.with_name(f"{workdir.name}.time.json")
 
     def read(self) -> Spent:
         """The times so far."""
@@ -40,7 +41,9 @@ class Clock:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Adds the time of the block. The run has finished if the block ends without an error."""
-        before, start, cpu_start, ended = self.read(), time.monotonic(), time.process_time(), threading.Event()
+        before = self.read()
+        start, cpu_start = time.monotonic(), time.process_time()
+        ended = threading.Event()
 
         def write(finished: bool) -> None:
             spent = before._replace(finished=finished)
@@ -56,7 +59,8 @@ class Clock:
 
         self._path.parent.mkdir(parents=True, exist_ok=True)
         write(False)
-        writer, finished = threading.Thread(target=keep_writing), False
+        finished = False
+        writer = threading.Thread(target=keep_writing)
         writer.start()
         try:
             yield

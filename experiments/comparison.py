@@ -6,7 +6,8 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from experiments.outcomes import Outcome, sets_of
+from experiments.outcomes import sets_of
+from experiments.scoring import Outcome
 from kpgan_jax.storage.iterations import CRITERION
 
 _COUNTS = ("hits", "predicted", "gold")
@@ -23,7 +24,9 @@ def _figures(outcome: Outcome, system: str) -> dict[str, float]:
     """Present F1@M x 100 on validation, on each test set and as their mean."""
     by_set = {name: 100 * result["chosen"]["present"]["f1@m"] for name, result in sets_of(outcome, system).items()}
     figures = {"validation": 100 * outcome["systems"][system]["validation"][CRITERION]} | by_set
-    return figures | ({"mean": mean(by_set.values())} if by_set else {})
+    if by_set:
+        figures["mean"] = mean(by_set.values())
+    return figures
 
 
 def _headline(outcome: Outcome) -> float:
@@ -33,13 +36,11 @@ def _headline(outcome: Outcome) -> float:
 
 def _by_document(outcome: Outcome) -> dict[str, object]:
     """All that must be equal for two results to count as the same."""
-    return {
-        system: (
-            _figures(outcome, system),
-            [result[key] for result in sets_of(outcome, system).values() for key in _COUNTS],
-        )
-        for system in outcome["systems"]
-    }
+    compared: dict[str, object] = {}
+    for system in outcome["systems"]:
+        counts = [result[key] for result in sets_of(outcome, system).values() for key in _COUNTS]
+        compared[system] = (_figures(outcome, system), counts)
+    return compared
 
 
 def _circumstances(outcome: Outcome) -> dict[str, object]:
@@ -57,7 +58,7 @@ def _table(stored: Outcome, rerun: Outcome) -> Iterator[str]:
 
 
 def compare(stored_path: Path, rerun_path: Path, tolerance: float) -> Comparison:
-    """They agree if the mean F1@M x 100 of the iterations that validation chose is within `tolerance`."""
+    """Compares two results. They agree if their chosen iterations' mean F1@M x 100 is within `tolerance`."""
     stored, rerun = (json.loads(path.read_bytes()) for path in (stored_path, rerun_path))
     lines = [stored_path.stem, *_table(stored, rerun)]
     if _by_document(stored) == _by_document(rerun):

@@ -4,15 +4,17 @@ import dataclasses
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from absl import flags
 
 from experiments.clock import Clock
 from experiments.runs import SCORED, Run, require_same, result_path
 from kpgan_jax.config import Config
-from kpgan_jax.config.flat import setting_type
+from kpgan_jax.config.flat import Settings, setting_type
 from kpgan_jax.errors import KpganError, require_choice
+
+Action = Literal["skip", "resume", "start"]
 
 DATA_SETTINGS = ("train", "valid", "unlabelled")
 _OWN_SETTINGS = {"recipe": str, "after": str, "seeds": int, "scored": str}
@@ -22,19 +24,19 @@ class Task(NamedTuple):
     """A run, and what the study will do about it."""
 
     run: Run
-    action: Literal["skip", "resume", "start"]
+    action: Action
     result: Path | None  # None for a run that is trained only because another starts from its model
 
 
-def parse_run(text: str) -> tuple[str, dict[str, Any]]:
-    """`NAME key=value ...`. The recipe is NAME unless given.
+def parse_run(text: str) -> tuple[str, Settings]:
+    """Reads `NAME key=value ...` as a name and settings. The recipe is NAME unless given.
 
     Beside any setting: `seeds=N` takes only the first N seeds, `after=NAME` starts from that run's model with the same
     seed, and `scored=best` or `scored=none` spares the other iterations, or all, the benchmarks.
     """
     name, *pairs = text.split()
     kinds = {field.name: setting_type(field) for field in dataclasses.fields(Config)} | _OWN_SETTINGS
-    settings: dict[str, Any] = {"recipe": name}
+    settings: Settings = {"recipe": name}
     for key, _, value in (pair.partition("=") for pair in pairs):
         require_choice(f"run {name}: a setting", key, kinds)
         try:
@@ -44,12 +46,13 @@ def parse_run(text: str) -> tuple[str, dict[str, Any]]:
     return name, settings
 
 
-def _build_run(name: str, given: dict[str, Any], seed: int, values: flags.FlagValues, earlier: dict[str, Run]) -> Run:
+def _build_run(name: str, given: Settings, seed: int, values: flags.FlagValues, earlier: dict[str, Run]) -> Run:
     data = Path(values.data).expanduser().resolve()  # a relative name could pass for a Hub id
     settings = {"train": values.train, "valid": values.valid, "seed": seed} | given
     settings |= {key: str(data / settings[key]) for key in DATA_SETTINGS if key in settings}
     settings.pop("seeds", None)
-    scored, after = settings.pop("scored", "every"), settings.pop("after", None)
+    scored = settings.pop("scored", "every")
+    after = settings.pop("after", None)
     require_choice(f"run {name}: scored", scored, SCORED)
     if after is not None and after not in earlier:
         raise KpganError(f"run {name}: after must name a run that stands before it; got {after!r}")
@@ -77,7 +80,10 @@ def plan_runs(values: flags.FlagValues, names: Sequence[str] | None) -> list[Run
 
 
 def plan_tasks(runs: Iterable[Run], workdirs: Path, results: Path) -> list[Task]:
-    """A run that has a result is skipped, unless another needs its model and that is not in `workdirs`."""
+    """What to do for each run, in order.
+
+    One that has a result is skipped, unless another needs its model and that is not in `workdirs`.
+    """
     tasks: dict[str, Task] = {}
 
     def add_training(run: Run) -> None:
@@ -85,7 +91,7 @@ def plan_tasks(runs: Iterable[Run], workdirs: Path, results: Path) -> list[Task]
         if origin and not Clock(workdirs / origin.label).is_finished():
             add_training(origin)
         result = result_path(results, run)
-        action: Any = "resume" if (workdirs / run.label).exists() else "start"
+        action: Action = "resume" if (workdirs / run.label).exists() else "start"
         tasks[run.label] = Task(run, action, None if result.exists() else result)
 
     for run in runs:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from experiments.outcomes import Outcome, Outcomes, benchmarked, scores
+from experiments.outcomes import Outcomes, benchmarked, scores
+from experiments.scoring import Outcome
 from kpgan_jax.reporting.curves import as_svg
 from kpgan_jax.runtime.files import write_whole
 
@@ -17,7 +18,8 @@ def _point(seeds: Sequence[Outcome]) -> tuple[int, float]:
 
 def _by_size(outcomes: Outcomes) -> Figure:
     """A curve of the runs that are named RECIPE-CORPUS or RECIPE-CORPUS-SIZE, and a cross for the recipe's own run."""
-    outcomes, curves = benchmarked(outcomes), dict[tuple[str, str], list[tuple[int, float]]]()
+    outcomes = benchmarked(outcomes)
+    curves: dict[tuple[str, str], list[tuple[int, float]]] = {}  # by recipe and corpus
     for name, seeds in outcomes.items():
         named = re.fullmatch(rf"({re.escape(seeds[0]['recipe'])})-([a-z]+)(-\d+)?", name)
         if named and "unlabelled" not in seeds[0]["data"]["documents"]:
@@ -36,5 +38,6 @@ def _by_size(outcomes: Outcomes) -> Figure:
 
 
 def write_plots(outcomes: Outcomes, folder: Path) -> None:
+    """Writes the plot of F1 against the size of the training set."""
     with write_whole(folder / "training-size.svg") as file:
         file.write(as_svg(_by_size(outcomes)))

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
-Papers = Iterable[dict[str, Any]]
+Paper = dict[str, Any]  # its title, abstract and keyphrases, or some of them
+Papers = Iterable[Paper]
 Saver = Callable[[Papers, Path], None]
 
 _ENTRIES = {
@@ -55,7 +56,8 @@ def _spreadsheet(papers: Papers, path: Path) -> None:
 
 def _entries(papers: Papers, path: Path) -> None:
     """Braces are left out, since abstracts need not balance them."""
-    ending, (_, *rows) = path.suffix[1:], _rows(papers)
+    ending = path.suffix.removeprefix(".")
+    _header, *rows = _rows(papers)
     cleaned = ([escape(cell).replace("{", "").replace("}", "") for cell in row] for row in rows)
     text = "".join(_ENTRIES[ending].format(index, *row) for index, row in enumerate(cleaned))
     path.write_text(f"<xml>{text}</xml>" if ending == "xml" else text, "utf-8")

@@ -19,7 +19,8 @@ from experiments.agenda import check_data, describe_tasks
 from experiments.comparison import compare
 from experiments.outcomes import read_outcomes
 from experiments.planning import Task, parse_run, plan_runs, plan_tasks
-from experiments.runs import Run, require_same, result_path, train_run, write_result
+from experiments.runs import Run, require_same, result_path, train_run
+from experiments.scoring import write_result
 from experiments.tables import write_tables
 from kpgan_jax.cli import shell
 from kpgan_jax.errors import KpganError
@@ -51,7 +52,8 @@ def _train(runs: Sequence[Run], workdirs: Path, results: Path, values: flags.Fla
 
 
 def _rerun(values: flags.FlagValues) -> None:
-    runs, stored = plan_runs(values, [values.rerun]), Path(values.results)
+    runs = plan_runs(values, [values.rerun])
+    stored = Path(values.results)
     for run in runs:
         if not result_path(stored, run).exists():
             raise KpganError(f"{result_path(stored, run)}: no stored result to compare with")
@@ -72,7 +74,9 @@ def _write_tables(values: flags.FlagValues) -> None:
     from experiments.plots import write_plots  # only this needs matplotlib
 
     results = Path(values.results)
-    if not (outcomes := read_outcomes(results / "runs", [parse_run(text)[0] for text in values.run])):
+    names = [parse_run(text)[0] for text in values.run]
+    outcomes = read_outcomes(results / "runs", names)
+    if not outcomes:
         raise KpganError(f"{results}: no run has finished")
     write_tables(outcomes, results)
     write_plots(outcomes, results)
@@ -87,7 +91,8 @@ def _study(values: flags.FlagValues) -> None:
             raise KpganError("--rerun cannot be combined with --only or --notraining")
         _rerun(values)
         return
-    runs, workdirs, results = plan_runs(values, values.only), Path(values.workdirs), Path(values.results)
+    runs = plan_runs(values, values.only)
+    workdirs, results = Path(values.workdirs), Path(values.results)
     if values.training:
         _train(runs, workdirs, results, values)
     else:

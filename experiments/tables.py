@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from experiments.outcomes import (
-    Outcome,
     Outcomes,
     benchmarked,
     counts_absent,
@@ -17,7 +16,8 @@ from experiments.outcomes import (
     scores,
     sets_of,
 )
-from experiments.published import PHRASE_COUNTS, PUBLISHED, SETS
+from experiments.published import PHRASE_COUNTS, PUBLISHED, SETS, Row
+from experiments.scoring import Outcome
 from kpgan_jax.evaluation.scoring import KINDS
 from kpgan_jax.evaluation.significance import interval, p_value
 from kpgan_jax.runtime.files import write_whole
@@ -36,14 +36,18 @@ _LATEX = str.maketrans({"±": r"$\pm$", "†": r"$\dagger$", "_": r"\_", "%": r"
 
 
 class Table(NamedTuple):
+    """A titled table whose cells are text."""
+
     title: str
     rows: list[list[str]]  # the first is the header
 
     def markdown(self) -> str:
+        """The table under a heading of its own."""
         lines = [f"| {' | '.join(row)} |" for row in self.rows]
         return "\n".join([f"## {self.title}", "", lines[0], "|---" * len(self.rows[0]) + "|", *lines[1:], ""])
 
     def latex(self) -> str:
+        """The table as a captioned `table` environment."""
         header, *rows = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in self.rows)
         start = [r"\begin{table}", rf"\caption{{{self.title.translate(_LATEX)}}}"]
         start.append(rf"\begin{{tabular}}{{l{'r' * (len(self.rows[0]) - 1)}}}")
@@ -51,19 +55,33 @@ class Table(NamedTuple):
 
 
 def spread(values: Sequence[float] | np.ndarray) -> str:
-    return f"{np.mean(values):.1f}" + (f" ±{np.std(values, ddof=1):.1f}" if len(values) > 1 else "")
+    """The mean, with the standard deviation if there are several values."""
+    mean = f"{np.mean(values):.1f}"
+    return f"{mean} ±{np.std(values, ddof=1):.1f}" if len(values) > 1 else mean
 
 
 def _cells(seeds: Sequence[Outcome], kind: str, metrics: Sequence[str]) -> list[str]:
-    """For each set and their mean."""
+    """A cell of these metrics for each set, and one for their mean."""
     tables = [scores(seeds, kind, metric) for metric in metrics]
-    columns = zip(*(np.column_stack([table, table.mean(1)]).T for table in tables), strict=True)
+    with_means = [np.column_stack([table, table.mean(1)]).T for table in tables]
+    columns = zip(*with_means, strict=True)
     return [" / ".join(map(spread, column)) for column in columns]
 
 
 def _label(name: str, seeds: Sequence[Outcome]) -> str:
-    is_ranked = any(result["ranked"] for result in sets_of(seeds[0]).values())
-    return name + "*" * is_ranked + "†" * is_shortened(seeds[0])
+    label = name
+    if any(result["ranked"] for result in sets_of(seeds[0]).values()):
+        label += "*"
+    if is_shortened(seeds[0]):
+        label += "†"
+    return label
+
+
+def _published_cells(published: Row) -> list[str]:
+    """A cell for each set, and one for their mean if every set has a score."""
+    known = [pair for pair in published if pair]
+    mean = tuple(np.mean(known, axis=0)) if len(known) == len(published) else None
+    return [f"{pair[0]:.1f} / {pair[1]:.1f}" if pair else "" for pair in (*published, mean)]
 
 
 def _score_table(outcomes: Outcomes, title: str, kind: str, metrics: Sequence[str]) -> Table:
@@ -72,11 +90,7 @@ def _score_table(outcomes: Outcomes, title: str, kind: str, metrics: Sequence[st
     for name, seeds in outcomes.items():
         rows.append([_label(name, seeds), str(len(seeds)), *_cells(seeds, kind, metrics)])
         if "f1@m" in metrics and sets == list(SETS) and (published := PUBLISHED[kind].get(name)):
-            known = [pair for pair in published if pair]
-            pairs = [*published, tuple(np.mean(known, axis=0)) if len(known) == len(sets) else None]
-            rows.append(
-                [f"{name}, published", "", *(f"{pair[0]:.1f} / {pair[1]:.1f}" if pair else "" for pair in pairs)]
-            )
+            rows.append([f"{name}, published", "", *_published_cells(published)])
     return Table(title, rows)
 
 
@@ -102,7 +116,7 @@ def _scored_systems(seeds: Sequence[Outcome]) -> Iterator[tuple[str, list[Outcom
 
 
 def _gain(seeds: Sequence[Outcome], system: str, kind: str) -> list[str]:
-    """In F1@M over iteration 0, with its interval, and its p-value."""
+    """The gain in F1@M over iteration 0 with its interval, and its p-value."""
     gain = (scores(seeds, kind, "f1@m", system) - scores(seeds, kind, "f1@m", "0")).mean()
     differences = resampled_mean_f1(seeds, system, kind) - resampled_mean_f1(seeds, "0", kind)
     return ["{:+.1f} [{:+.1f}, {:+.1f}]".format(gain, *interval(differences)), f"{p_value(differences):.3f}"]
@@ -119,10 +133,14 @@ def _stage_rows(name: str, seeds: Sequence[Outcome]) -> Iterator[list[str]]:
         yield row + (gains if system != "0" else [""] * len(gains))
 
 
+def _with_iterations(outcomes: Outcomes) -> Outcomes:
+    return {name: seeds for name, seeds in outcomes.items() if len(seeds[0]["systems"]) > 1}
+
+
 def _stages(outcomes: Outcomes) -> Table:
     header = ["run", "iteration", "seeds", "validation F1@M", "F1@5", "F1@M", *_BESIDE_F1]
     header += ["gain in F1@M [95%]", "p", "gain by set"]
-    rows = [row for name, seeds in outcomes.items() if len(seeds[0]["systems"]) > 1 for row in _stage_rows(name, seeds)]
+    rows = [row for name, seeds in _with_iterations(outcomes).items() for row in _stage_rows(name, seeds)]
     return Table(
         "Present phrases by iteration, mean of the sets, with a paired bootstrap against iteration 0", [header, *rows]
     )
@@ -141,8 +159,10 @@ def _kind_rows(name: str, seeds: Sequence[Outcome]) -> Iterator[list[str]]:
 def _kinds(outcomes: Outcomes) -> Table:
     header = ["run", "iteration", "discriminator's accuracy"]
     header += [title for kind in KINDS for title in (f"{kind} phrases", "F1@M", "gain [95%]", "p")]
-    staged = {name: seeds for name, seeds in outcomes.items() if len(seeds[0]["systems"]) > 1}
-    rows = [row for name, seeds in staged.items() if all(map(counts_absent, seeds)) for row in _kind_rows(name, seeds)]
+    rows: list[list[str]] = []
+    for name, seeds in _with_iterations(outcomes).items():
+        if all(map(counts_absent, seeds)):
+            rows += _kind_rows(name, seeds)
     return Table("Present, absent and all phrases by iteration, mean of the sets", [header, *rows])
 
 
@@ -169,6 +189,7 @@ def _provenance(outcomes: Outcomes) -> Table:
 
 
 def write_tables(all_outcomes: Outcomes, folder: Path) -> None:
+    """Writes tables.md and tables.tex, leaving out any table that has no rows."""
     outcomes = benchmarked(all_outcomes)
     tables = [
         _statistics(outcomes),

@@ -4,7 +4,7 @@ import io
 import random
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, cycle, islice
@@ -14,11 +14,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from experiments.saving import SAVERS
+from experiments.saving import SAVERS, Paper, Papers
 from kpgan_jax import evaluate, export, load, read, recipe, train
 from kpgan_jax.bert.loading import find_bert
 from kpgan_jax.bert.pieces import BertInputs
 from kpgan_jax.config import Config
+from kpgan_jax.config.flat import Settings
 from kpgan_jax.config.sections import DECODINGS, DecodingSettings
 from kpgan_jax.data.batches import round_up
 from kpgan_jax.data.corpus import Corpus
@@ -47,14 +48,17 @@ from kpgan_jax.training.phase import Phase
 from kpgan_jax.training.state import initial_state
 
 Work = Callable[[], object]
+Call = Callable[..., object]  # a public function, or its binary with start-up included; both take the same names
 
 
 @dataclass(frozen=True)
 class Job:
+    """What a workload gets: labelled DATA, how many documents to use, an empty folder, and settings of the recipe."""
+
     data: str
     documents: int
     scratch: Path
-    overrides: dict[str, Any]
+    overrides: Settings
 
 
 def _repeated(job: Job) -> Iterator[Document]:
@@ -65,8 +69,10 @@ def _repeated(job: Job) -> Iterator[Document]:
 def _catseq(job: Job) -> tuple[Config, RewardContext]:
     """An untrained generator with all 50,002 words. It almost never ends a list, so decoding takes all 60 steps."""
     config = recipe("catseq", train=job.data, valid=job.data, remove_duplicates=False, **job.overrides)
-    found, size = prepare(config).vocabulary.words, config.vocabulary_size
-    data = prepare(config, Vocabulary([*found, *(f"unused-{index}" for index in range(len(found), size))], size))
+    found = prepare(config).vocabulary.words
+    size = config.vocabulary_size
+    unused = [f"unused-{index}" for index in range(len(found), size)]
+    data = prepare(config, Vocabulary([*found, *unused], size))
     data = replace(data, train=data.train.take(np.arange(job.documents) % len(data.train)))
     generator, _ = build_generator(config, data.vocabulary)
     pipeline = Pipeline(generator, initial_generator(generator, 0), DecodingSettings.of(config))
@@ -111,8 +117,11 @@ class _BertOnGold(BertListReward):
     def __init__(self, config: Config, train: Corpus) -> None:
         folder = find_bert(config.bert)
         self.build(config, 0, BertFolders(folder, folder))
-        lists = ((train.source_tokens(row), [train.gold(row), train.gold(row)[1:]]) for row in range(len(train)))
-        pairs = sorted((self.pieces.passages(*both) for both in lists), key=lambda pair: pair[0].length)
+        pairs = []
+        for row in range(len(train)):
+            gold = train.gold(row)
+            pairs.append(self.pieces.passages(train.source_tokens(row), [gold, gold[1:]]))
+        pairs.sort(key=lambda pair: pair[0].length)
         self.passages = [passage for pair in pairs for passage in pair]
 
     def objective(self, context: RewardContext, params: Params, schedule: Schedule) -> Objective:
@@ -146,20 +155,28 @@ def _decoding(decoding: str, job: Job) -> Work:
     return partial(context.pipeline.with_decoding(decoding).generate, context.data.train)
 
 
-def _write_records(path: Path, records: Iterable[dict[str, Any]]) -> str:
+def _write_records(path: Path, records: Papers) -> str:
     SAVERS["jsonl"](records, path)
     return str(path)
 
 
 def preparation(job: Job) -> Work:
-    """The data is repeated with changes. Every other document only loses a word, which leaves a near duplicate of its
-    earlier copies; in the rest a third of the words are replaced, which makes a new document."""
-    chance, words = random.Random(0), list[str]()
+    """Reading, tokenising and removing duplicates, on the data repeated with changes.
 
-    def changed(index: int, document: Document) -> dict[str, Any]:
+    Every other document only loses a word, which leaves a near duplicate of its earlier copies. In the rest a third of
+    the words are replaced, which makes a new document.
+    """
+    chance = random.Random(0)
+    words: list[str] = []
+
+    def changed(index: int, document: Document) -> Paper:
         body = document.body.split()
-        words.extend(body if index < 5000 else ())
-        body = [chance.choice(words) if chance.random() < 1 / 3 else word for word in body] if index % 2 else body[1:]
+        if index < 5000:
+            words.extend(body)
+        if index % 2:
+            body = [chance.choice(words) if chance.random() < 1 / 3 else word for word in body]
+        else:
+            body = body[1:]
         title = " ".join([document.title or "", *chance.choices(words, k=3)])
         return {"title": title, "abstract": " ".join(body), "keyphrases": document.keyphrases}
 
@@ -167,43 +184,43 @@ def preparation(job: Job) -> Work:
     return partial(prepare, recipe("catseq", train=path))
 
 
-def _binary(name: str, *flags: str) -> Work:
-    return partial(
-        subprocess.run, [sys.executable, "-m", f"kpgan_jax.cli.{name}", *flags], check=True, capture_output=True
-    )
+def _run_binary(name: str, **options: object) -> None:
+    flags = [f"--{key}={value}" for key, value in options.items()]
+    subprocess.run([sys.executable, "-m", f"kpgan_jax.cli.{name}", *flags], check=True, capture_output=True)
 
 
-def _labelled(job: Job) -> list[dict[str, Any]]:
+def _labelled(job: Job) -> list[Paper]:
     return [{"title": item.title, "abstract": item.body, "keyphrases": item.keyphrases} for item in _repeated(job)]
 
 
-def _called(binary: bool, function: Callable[..., object], name: str, **options: Any) -> object:
-    """Through Python, or through the binary with start-up included."""
-    return _binary(name, *(f"--{key}={value}" for key, value in options.items()))() if binary else function(**options)
-
-
-def _evaluation(binary: bool, job: Job) -> Work:
-    """Of predictions that are half right."""
+def _evaluation(call: Call, job: Job) -> Work:
+    """Scores predictions that are half right."""
     gold = _labelled(job)
     guesses = ({"keyphrases": [*item["keyphrases"][::2], *item["abstract"].split()[:3]]} for item in gold)
-    data, predictions = (_write_records(job.scratch / name, side) for name, side in (("a", gold), ("b", guesses)))
-    return partial(_called, binary, evaluate, "evaluate", data=data, predictions=predictions)
+    data = _write_records(job.scratch / "a", gold)
+    predictions = _write_records(job.scratch / "b", guesses)
+    return partial(call, data=data, predictions=predictions)
 
 
-def _fine_tuning(binary: bool, job: Job) -> Work:
-    """Of the bundled model, in a new workdir each time."""
-    data, runs = _write_records(job.scratch / "train.jsonl", _labelled(job)), count()
-    call = partial(_called, binary, lambda **settings: train(recipe(**settings)), "train", init_from="bundled")
-    return lambda: call(train=data, workdir=job.scratch / f"run{next(runs)}")
+def _train_with(**settings: Any) -> object:
+    return train(recipe(**settings))
 
 
-def _export(binary: bool, job: Job) -> Work:
+def _fine_tuning(call: Call, job: Job) -> Work:
+    """Fine-tunes the bundled model, in a new workdir each time."""
+    data = _write_records(job.scratch / "train.jsonl", _labelled(job))
     runs = count()
-    return lambda: _called(binary, export, "export", model="bundled", output=job.scratch / f"model{next(runs)}")
+    return lambda: call(init_from="bundled", train=data, workdir=job.scratch / f"run{next(runs)}")
+
+
+def _export(call: Call, job: Job) -> Work:
+    runs = count()
+    return lambda: call(model="bundled", output=job.scratch / f"model{next(runs)}")
 
 
 def _reading(ending: str, job: Job) -> Work:
-    SAVERS[ending](_labelled(job), path := job.scratch / f"papers.{ending}")
+    path = job.scratch / f"papers.{ending}"
+    SAVERS[ending](_labelled(job), path)
     return lambda: sum(1 for _ in read(path))
 
 
@@ -212,7 +229,7 @@ def _writing(name: str, job: Job) -> Work:
     return lambda: WRITERS[name](islice(cycle(results), job.documents), io.StringIO())
 
 
-def _unlabelled(job: Job) -> list[dict[str, Any]]:
+def _unlabelled(job: Job) -> list[Paper]:
     return [{"title": document.title, "abstract": document.body} for document in _repeated(job)]
 
 
@@ -222,22 +239,30 @@ def prediction(job: Job) -> Work:
 
 
 def prediction_binary(job: Job) -> Work:
+    """`kpgan-predict` with the bundled model, start-up included."""
     data = _write_records(job.scratch / "papers.jsonl", _unlabelled(job))
-    return _binary("predict", f"--input={data}", "--format=jsonl")
+    return partial(_run_binary, "predict", input=data, format="jsonl")
 
 
 def hardware() -> str:
+    """The devices and the operand type, in words."""
     return f"{devices.describe()}, {devices.operand_type('auto')}"
 
 
 WORKLOADS: dict[str, Callable[[Job], Work]] = {
-    **{work.__name__: work for work in (preparation, mle, discriminator, reward, policy_gradient)},
-    **{work.__name__: work for work in (prediction, prediction_binary)},
-    **{
-        name + "_binary" * binary: partial(work, binary)
-        for name, work in {"evaluation": _evaluation, "fine_tuning": _fine_tuning, "export": _export}.items()
-        for binary in (False, True)
-    },
+    "preparation": preparation,
+    "mle": mle,
+    "discriminator": discriminator,
+    "reward": reward,
+    "policy_gradient": policy_gradient,
+    "prediction": prediction,
+    "prediction_binary": prediction_binary,
+    "evaluation": partial(_evaluation, evaluate),
+    "evaluation_binary": partial(_evaluation, partial(_run_binary, "evaluate")),
+    "fine_tuning": partial(_fine_tuning, _train_with),
+    "fine_tuning_binary": partial(_fine_tuning, partial(_run_binary, "train")),
+    "export": partial(_export, export),
+    "export_binary": partial(_export, partial(_run_binary, "export")),
     **{f"read_{ending}": partial(_reading, ending) for ending in SAVERS},
     **{f"write_{name}": partial(_writing, name) for name in WRITERS},
     **{decoding: partial(_decoding, decoding) for decoding in DECODINGS},

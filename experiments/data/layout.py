@@ -29,7 +29,7 @@ def content_sha256(path: Path) -> str:
 
 
 def _is_in_place(target: Target, folder: Path) -> bool:
-    """Refuses a file with other content, which may be the user's own."""
+    """Whether the file is there already. One with other content is refused, since it may be the user's own."""
     path = folder / target.path
     if not path.exists():
         return False
