@@ -16,7 +16,7 @@ import numpy as np
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.text.capitals import capitals_of, with_capitals
-from kpgan_jax.text.phrases import Phrase, is_spoken, order_phrases
+from kpgan_jax.text.phrases import Phrase, has_only_words, order_phrases
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 PAD_ID, BOS_ID, EOS_ID, UNK_ID, SEP_ID, PEOS_ID = range(len(CONTROL_TOKENS))
@@ -102,7 +102,7 @@ class Corpus:
 
     def phrases(self, ids: Sequence[int]) -> list[Phrase]:
         """The phrases of a real or generated list, less those that hold a control token."""
-        return list(filter(is_spoken, (self.spell(ids[start:end]) for start, end in phrase_ranges(ids))))
+        return list(filter(has_only_words, (self.spell(ids[start:end]) for start, end in phrase_ranges(ids))))
 
     def gold(self, row: int) -> list[Phrase]:
         """A document's own keyphrases: the present ones first, then the absent ones."""

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from kpgan_jax.evaluation.metrics import Scores, harmonic_mean, list_scores
 from kpgan_jax.evaluation.omissions import Omissions, PredictionReason
 from kpgan_jax.evaluation.protocols import CHAN, Protocol
-from kpgan_jax.text.phrases import Phrase, StemmedSource, is_spoken, is_valid
+from kpgan_jax.text.phrases import Phrase, StemmedSource, has_only_words, is_valid
 from kpgan_jax.text.stems import stem, stem_phrase
 
 Kind = Literal["present", "absent", "all"]
@@ -37,7 +37,7 @@ def gold_looks_stemmed(cases: Iterable[Case]) -> bool:
 def _fault(phrase: Phrase, is_raw: bool) -> PredictionReason | None:
     if is_valid(phrase):
         return None
-    if not is_spoken(phrase):
+    if not has_only_words(phrase):
         return PredictionReason.CONTROL_TOKEN if phrase else PredictionReason.NO_WORDS
     # Raw gold keeps the marks of "N,N-dimethylformamide" and ".NET", so a raw prediction must be able to match it.
     return None if is_raw else PredictionReason.COMMA_OR_FULL_STOP

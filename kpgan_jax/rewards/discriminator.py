@@ -16,7 +16,7 @@ from kpgan_jax.formats.readers import as_documents
 from kpgan_jax.pipeline.model import in_chunks
 from kpgan_jax.rewards.reward_model import ListScore, RewardModel
 from kpgan_jax.runtime.arrays import Params
-from kpgan_jax.text.phrases import Phrase, gold_tokens, is_spoken
+from kpgan_jax.text.phrases import Phrase, gold_tokens, has_only_words
 
 
 def _texts(phrases: object, position: int) -> list[str]:
@@ -34,7 +34,7 @@ def _with_gaps(score: ListScore, phrases: Sequence[Phrase]) -> ListScore:
     if score.phrases is None:
         return score
     scores = iter(score.phrases)
-    return score._replace(phrases=[next(scores) if is_spoken(phrase) else None for phrase in phrases])
+    return score._replace(phrases=[next(scores) if has_only_words(phrase) else None for phrase in phrases])
 
 
 @dataclass(frozen=True)
@@ -85,5 +85,5 @@ class Discriminator:
             [gold_tokens(text, document.pretokenised) for text in of_document]
             for document, of_document in zip(documents, texts, strict=True)
         ]
-        spoken = [list(filter(is_spoken, phrases)) for phrases in lists]
-        return map(_with_gaps, self._reward.score_lists(self.params, corpus, spoken), lists)
+        scorable = [list(filter(has_only_words, phrases)) for phrases in lists]
+        return map(_with_gaps, self._reward.score_lists(self.params, corpus, scorable), lists)

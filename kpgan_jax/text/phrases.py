@@ -41,14 +41,14 @@ def gold_tokens(text: str, pretokenised: bool) -> Phrase:
     return _tokens(text, pretokenised)
 
 
-def is_spoken(phrase: Phrase) -> bool:
+def has_only_words(phrase: Phrase) -> bool:
     """Whether a phrase has at least one token, and no control token such as `<unk>`."""
     return bool(phrase) and _CONTROL.isdisjoint(phrase)
 
 
 def is_valid(phrase: Phrase) -> bool:
     """Chan's filter on predictions: no control token, comma or full stop."""
-    return is_spoken(phrase) and "," not in phrase and "." not in phrase
+    return has_only_words(phrase) and "," not in phrase and "." not in phrase
 
 
 class StemmedSource:
