@@ -16,7 +16,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from kpgan_jax.errors import KpganError
+from kpgan_jax.errors import KpganError, UsageError
 from kpgan_jax.runtime.compilation_cache import enable_compilation_cache
 
 Item = TypeVar("Item")
@@ -27,7 +27,7 @@ _ACCELERATOR_COARSENESS = 8
 def join_hosts(coordinator: str, processes: int, process_id: int) -> None:
     """Call on every host before anything else uses JAX. Process 0 listens at `coordinator` and nowhere else."""
     if not 0 <= process_id < processes:
-        raise KpganError(f"process_id must be from 0 to {processes - 1}; got {process_id}")
+        raise UsageError(f"process_id must be from 0 to {processes - 1}; got {process_id}")
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM, on which training saves
     jax.distributed.initialize(
         coordinator, processes, process_id, coordinator_bind_address=coordinator, cluster_detection_method="deactivate"

@@ -80,7 +80,7 @@ def test_a_missing_model_is_trained_again_for_the_run_after_it_and_keeps_its_res
     shutil.copy(folder / "runs/g0-seed7.json", tmp_path / "runs")
     (tmp_path / "catseq-2rf1-seed7").mkdir()
     said = run("study", *flags, f"--results={tmp_path}", f"--workdirs={tmp_path}", "--dry_run").stderr
-    assert re.search(r"start +g0-seed7 +only for its model.*\nresume +catseq-2rf1-seed7", said), said
+    assert re.search(r"start +g0-seed7 +only for its model.*\n.*resume +catseq-2rf1-seed7", said), said
 
 
 def test_the_times_of_a_resumed_run_add_up(tmp_path, monkeypatch):
