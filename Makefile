@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint gpu-check
+.PHONY: demo test test-quick lint gpu-check
 
 $(READY): setup.cfg requirements-dev.txt
 	$(PYTHON) -m venv .venv
@@ -16,6 +16,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+test-quick: $(READY)
+	$(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile --no-loadscope-reorder -m 'not slow'
 
 lint: $(READY)
 	$(BIN)/ruff check .

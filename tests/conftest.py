@@ -29,6 +29,14 @@ TINY = {"embedding_size": 16, "encoder_size": 16, "max_length": 12, "precision":
 TOPICS = ["graph coloring", "sparse coding", "tabu search", "neural network", "query expansion", "cache design"]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Leaves out of the quick tier whatever trains on the toy task or reads real data."""
+    for item in items:
+        if {"toy_settings", "real_data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -72,20 +80,18 @@ def tiny(request):
     return config, generator, jax.tree.map(lambda leaf: 4 * leaf, initial_generator(generator, 1)), corpus
 
 
-@pytest.fixture(scope="session")
-def tiny_bert(tmp_path_factory):
-    """A random one-layer BERT that spells words letter by letter, in the files that the Hub serves."""
+def write_bert(folder, layers):
+    """A random BERT that spells words letter by letter, in the files that the Hub serves."""
     from flax.traverse_util import flatten_dict
     from safetensors.numpy import save_file
 
     from kpgan_jax.bert.loading import load_bert
 
-    folder = tmp_path_factory.mktemp("bert")
     letters = [*string.ascii_lowercase, *string.digits]
     words = sorted({word for topic in TOPICS for word in topic.split()} | {"we", "study", "and", "on"})
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *";.<>", *letters, *(f"##{x}" for x in letters), *words]
     (folder / "vocab.txt").write_text("\n".join(pieces))
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    sizes = {"hidden_size": 16, "num_hidden_layers": layers, "num_attention_heads": 2, "intermediate_size": 32}
     (folder / "config.json").write_text(json.dumps({"model_type": "bert", "vocab_size": len(pieces), **sizes}))
     random, tensors = np.random.default_rng(0), {}
     for (*scope, leaf), array in flatten_dict(load_bert(folder).model.params_shape_tree).items():
@@ -97,7 +103,17 @@ def tiny_bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def toy_settings(tmp_path_factory, tiny_bert):
+def tiny_bert(tmp_path_factory):
+    return write_bert(tmp_path_factory.mktemp("bert"), layers=1)
+
+
+@pytest.fixture(scope="session")
+def two_layer_bert(tmp_path_factory):
+    return write_bert(tmp_path_factory.mktemp("bert"), layers=2)
+
+
+@pytest.fixture(scope="session")
+def toy_task(tmp_path_factory):
     """A task that must be learned: the keyphrases are the two topics that the text names."""
     random, path = np.random.default_rng(0), tmp_path_factory.mktemp("toy") / "toy.jsonl"
     with path.open("w") as file:
@@ -105,10 +121,16 @@ def toy_settings(tmp_path_factory, tiny_bert):
             first, second = random.choice(TOPICS, 2, replace=False)
             record = {"title": f"On {first}", "abstract": f"We study {second}.", "keyphrases": [first, second]}
             print(json.dumps(record), file=file)
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def toy_settings(toy_task, tiny_bert):
+    """For training on the toy task. A test that draws on them is marked as slow."""
     mle = {"mle_epochs": 16, "mle_learning_rate": 0.02, "mle_patience": 30, "mle_criterion": "loss"}
     gan = {"bert": str(tiny_bert), "bert_max_tokens": 32, "gan_iterations": 2, "gan_stop_margin": -9.0}
     steps = {"d_epochs": 0.5, "d_learning_rate": 1e-3, "g_epochs": 1, "g_batch_size": 14}
-    return {"train": str(path), "remove_duplicates": False, **TINY, **mle, **gan, **steps}
+    return {"train": toy_task, "remove_duplicates": False, **TINY, **mle, **gan, **steps}
 
 
 @pytest.fixture(scope="session")
