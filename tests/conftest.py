@@ -27,13 +27,16 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # for child processes, w
 
 TINY = {"embedding_size": 16, "encoder_size": 16, "max_length": 12, "precision": "float32"}
 TOPICS = ["graph coloring", "sparse coding", "tabu search", "neural network", "query expansion", "cache design"]
+# These start processes or open stored models throughout.
+SLOW_PATHS = ("tests/cli/", "tests/experiments/", "tests/storage/", "tests/test_docs.py")
+VARIANTS = [pytest.param(name, marks=pytest.mark.slow) for name in ("catseq-d", "catseq-corr", "catseq-tg")]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Leaves out of the quick tier whatever trains on the toy task or reads real data."""
+    """Leaves out of the quick tier whatever trains on the toy task, reads real data or lies under `SLOW_PATHS`."""
     for item in items:
-        if {"toy_settings", "real_data"} & set(item.fixturenames):
+        if {"toy_settings", "real_data"} & set(item.fixturenames) or item.nodeid.startswith(SLOW_PATHS):
             item.add_marker(pytest.mark.slow)
 
 
@@ -64,7 +67,7 @@ def write(tmp_path):
     return write_file
 
 
-@pytest.fixture(scope="session", params=["catseq", "catseq-d", "catseq-corr", "catseq-tg", "compact"])
+@pytest.fixture(scope="session", params=["catseq", *VARIANTS, "compact"])
 def tiny(request):
     """A float32 generator with sharp random weights and 14 words, and a corpus with words beyond them."""
     documents = [

@@ -46,6 +46,7 @@ def test_results_are_ranked_distinct_and_located(model):
             assert not phrase.present or phrase.text in [" ".join(text[slice(*span)].split()) for span in phrase.spans]
 
 
+@pytest.mark.slow
 def test_the_same_text_gives_the_same_result_alone_and_in_any_company(model):
     inputs = ["Sparse coding of natural images", *PAPERS, *PAPERS]
     together = [result.keyphrases for result in model.predict(inputs)]
@@ -104,6 +105,7 @@ def test_nothing_to_extract_gives_empty_lists(model):
     assert found == [False, False, False, True]
 
 
+@pytest.mark.slow
 def test_the_end_of_a_long_text_is_read(model):
     text = "and so it was that they went on. " * 250 + "We study quantum annealing."
     found = {phrase.text: phrase.spans for phrase in model.predict(text)[0].keyphrases}
