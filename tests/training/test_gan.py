@@ -45,13 +45,11 @@ def test_the_g_steps_improve_a_weak_generator_on_the_toy_task(run, toy_task, nam
         model = replace(model, pipeline=replace(model.pipeline, calibration=None))
         return kpgan_jax.evaluate(toy_task, model, top_k=top_k)[0]["all"]["f1@m"]
 
-    print("F1", name, f1_of_the_generator_alone(0), f1_of_the_generator_alone(1))
     assert f1_of_the_generator_alone(1) > f1_of_the_generator_alone(0) + 0.2
 
 
 def test_the_generator_learns_to_write_lists_that_its_discriminator_takes_for_real(run):
     rewards = [line["sampled_reward"] for line in read_journal(run("lancioni")) if "sampled_reward" in line]
-    print("R", np.round(rewards[::4], 2))
     assert np.mean(rewards[-4:]) > np.mean(rewards[:4]) + 0.2
 
 
