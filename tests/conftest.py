@@ -29,7 +29,7 @@ TINY = {"embedding_size": 16, "encoder_size": 16, "max_length": 12, "precision":
 TOPICS = ["graph coloring", "sparse coding", "tabu search", "neural network", "query expansion", "cache design"]
 # These start processes or open stored models throughout.
 SLOW_PATHS = ("tests/cli/", "tests/experiments/", "tests/storage/", "tests/test_docs.py")
-VARIANTS = [pytest.param(name, marks=pytest.mark.slow) for name in ("catseq-d", "catseq-corr", "catseq-tg")]
+VARIANTS = [pytest.param(name, marks=pytest.mark.slow) for name in ("catseq-d", "catseq-corr", "catseq-tg", "compact")]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -67,7 +67,7 @@ def write(tmp_path):
     return write_file
 
 
-@pytest.fixture(scope="session", params=["catseq", *VARIANTS, "compact"])
+@pytest.fixture(scope="session", params=["catseq", *VARIANTS])
 def tiny(request):
     """A float32 generator with sharp random weights and 14 words, and a corpus with words beyond them."""
     documents = [

@@ -11,7 +11,7 @@ from kpgan_jax.data.corpus import EOS_ID
 from kpgan_jax.pipeline.generation import generate
 from kpgan_jax.pipeline.searches import phrase_beams
 
-pytestmark = pytest.mark.parametrize("tiny", ["compact"], indirect=True)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("tiny", ["compact"], indirect=True)]
 
 
 def forced(tiny, phrases):

@@ -14,8 +14,8 @@ from kpgan_jax.pipeline import generation
 from kpgan_jax.runtime import devices
 from kpgan_jax.training.journal import read_journal
 
-# An epoch has so few batches that its documents are in the same order on any device.
 G_STEPS = {"gan_iterations": 1, "g_epochs": 40, "g_batch_size": 27, "g_learning_rate": 0.003, "g_patience": 99}
+# An epoch of these has so few batches that its documents are in the same order on any device.
 D_STEPS = {"d_epochs": 12, "d_batch_size": 14, "d_learning_rate": 0.01, "d_patience": 99, "d_weight_decay": 0}
 PHRASES = {"context_layers": 0, "d_frozen_layers": 1, "g_samples": 4, "beam_size": 8}
 GPU_COARSENESS = 8
@@ -33,7 +33,7 @@ def run(toy_settings, two_layer_bert, tmp_path_factory):
 
     @cache
     def run_of(name, **settings):
-        return fit(kpgan_jax.recipe(name, workdir=tmp_path_factory.mktemp(name), **recipes[name] | settings))
+        return fit(kpgan_jax.recipe(name, **{"workdir": tmp_path_factory.mktemp(name)} | recipes[name] | settings))
 
     return run_of
 
@@ -63,10 +63,7 @@ def test_the_d_steps_change_the_upper_layer_and_leave_the_frozen_one_and_the_emb
 
 
 @pytest.mark.parametrize("name", ["lancioni", "default"])
-def test_a_gpus_coarse_shapes_change_no_loss_and_no_prediction(run, toy_task, name, monkeypatch):
-    def training_lines(workdir):
-        return [line for line in read_journal(workdir) if line["phase"] != "iteration"]
-
+def test_a_gpus_coarse_shapes_change_no_loss_and_no_prediction(run, toy_task, name, tmp_path, monkeypatch):
     def predictions():
         documents = [*list(kpgan_jax.read(toy_task))[:9], "On tabu search. " * 40]
         return [phrase for result in kpgan_jax.load(reference, 1).predict(documents) for phrase in result.keyphrases]
@@ -75,12 +72,12 @@ def test_a_gpus_coarse_shapes_change_no_loss_and_no_prediction(run, toy_task, na
         widths.add(shape[1])
         return pad(corpus, rows, shape)
 
-    reference, widths, pad = run(name), set(), generation.pad_sources
+    reference, widths, pad = run(name, g_epochs=1), set(), generation.pad_sources
     expected = predictions()
     monkeypatch.setattr(devices, "coarseness", lambda: GPU_COARSENESS)
     monkeypatch.setattr(generation, "pad_sources", pad_and_note)
-    lines, found = training_lines(run(name, g_epochs=1)), predictions()
-    assert widths == {512} and {line["phase"] for line in lines} == {"mle", "d0", "g1"}
-    assert lines == [pytest.approx(line, abs=1e-3) for line in training_lines(reference)[: len(lines)]]
+    lines, found = read_journal(run(name, g_epochs=1, workdir=tmp_path)), predictions()
+    assert widths == {512} and {line["phase"] for line in lines} == {"mle", "d0", "g1", "iteration"}
+    assert lines == [pytest.approx(line, abs=1e-3) for line in read_journal(reference)]
     assert found and [phrase.text for phrase in found] == [phrase.text for phrase in expected]
     assert [phrase.score for phrase in found] == pytest.approx([phrase.score for phrase in expected], abs=1e-3)
