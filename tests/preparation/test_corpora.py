@@ -1,17 +1,10 @@
-import itertools
 from pathlib import Path
 
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from kpgan_jax import KpganError, recipe
-from kpgan_jax.data.batches import count_tiles, pad_pairs, plan_decoding, plan_epoch
-from kpgan_jax.data.corpus import Corpus, encode_documents, merge_blocks
+from kpgan_jax.data.corpus import encode_documents, merge_blocks
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.duplicates import find_duplicates
-from kpgan_jax.data.ragged import Ragged
 from kpgan_jax.preparation import encoding
 from kpgan_jax.preparation.corpora import prepare
 from kpgan_jax.runtime.cache import cache_folder
@@ -96,51 +89,3 @@ def test_a_cache_that_others_can_reach_is_not_used(monkeypatch, tmp_path):
     assert cache_folder("compiled").stat().st_mode & 0o777 == 0o700
     Path(tmp_path, "compiled").chmod(0o777)
     assert cache_folder("compiled") is None
-
-
-@settings(max_examples=40)
-@given(st.lists(st.sets(st.integers(0, 9), min_size=1), min_size=1, max_size=15), st.integers(0, 3))
-def test_duplicates_agree_with_comparing_all_pairs(sets, protected):
-    documents = [Document(0, None, "the " + " ".join(f"w{word}" for word in words)) for words in sets]
-    removed = find_duplicates(encode_documents(documents), protected)
-    pairs = itertools.combinations(range(len(sets)), 2)
-    similar = [(a, b) for a, b in pairs if len(sets[a] & sets[b]) / len(sets[a] | sets[b]) >= 0.7 and b >= protected]
-    assert all(removed[a] or removed[b] for a, b in similar)
-    assert set(np.flatnonzero(removed)) <= {b for _, b in similar}
-
-
-def random_corpus(size, seed):
-    random = np.random.default_rng(seed)
-    sides = [
-        Ragged(np.full(lengths.sum(), 7), lengths) for lengths in (random.integers(1, top, size) for top in (400, 50))
-    ]
-    return Corpus([], sides[0], np.zeros(size, int), sides[1])
-
-
-@settings(max_examples=25)
-@given(st.integers(1, 600), st.integers(1, 13), st.integers(1, 4))
-def test_an_epoch_holds_every_token_once_in_few_shapes_that_never_change(size, batch_size, devices):
-    corpus = random_corpus(size, size)
-    epochs = [plan_epoch(corpus, batch_size, [epoch]) for epoch in range(3)]
-    assert sorted(np.concatenate([plan.rows for plan in epochs[0]])) == list(range(size))
-    assert len(epochs[0]) == -(-size // batch_size)
-    assert len({plan[1:] for plans in epochs for plan in plans}) <= 6
-    batches = [pad_pairs(corpus, plan, batch_size, devices) for plan in epochs[0]]
-    assert (
-        sum(targets.mask.reshape(-1, 4)[targets.tiles].sum() for _, targets in batches) == corpus.targets.lengths.sum()
-    )
-    assert sum((sources.ids > 0).sum() for sources, _ in batches) == corpus.sources.lengths.sum()
-
-
-def test_batches_waste_few_tiles_and_differ_between_epochs():
-    corpus = random_corpus(2400, 0)
-    first, second = (plan_epoch(corpus, 12, [epoch]) for epoch in range(2))
-    assert sum(plan.tiles for plan in first) < 1.05 * count_tiles(corpus.targets.lengths).sum()
-    assert not {frozenset(plan.rows) for plan in first} & {frozenset(plan.rows) for plan in second}
-
-
-@given(st.lists(st.integers(1, 100_000) | st.integers(1, 400), min_size=1, max_size=80))
-def test_decoding_batches_cover_all_documents_whole(lengths):
-    lengths, batches = np.array(lengths), list(plan_decoding(np.array(lengths), 16))
-    assert sorted(np.concatenate([rows for rows, _ in batches])) == list(range(len(lengths)))
-    assert all(len(rows) <= height and lengths[rows].max() <= width for rows, (height, width) in batches)

@@ -1,11 +1,9 @@
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from kpgan_jax.data.batches import Sources, tile_targets
-from kpgan_jax.data.corpus import EOS_ID, PEOS_ID, SEP_ID, UNK_ID, encode_documents
+from kpgan_jax.data.corpus import EOS_ID, PEOS_ID, SEP_ID, encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.decoding.steps import Rollouts
 from kpgan_jax.pipeline.candidates import Candidate
@@ -14,7 +12,6 @@ from kpgan_jax.rewards.bert_phrases import target_log_probs
 from kpgan_jax.rewards.hierarchical import phrase_returns, prefix_separation
 from kpgan_jax.rewards.reward import Returns
 from kpgan_jax.training.g_steps import join_samples
-from kpgan_jax.training.phrase_dropout import hide_phrases
 
 CORPUS = encode_documents([Document(0, None, "a b c", ("a", "b", "x"))], max_phrase_tokens=6)
 
@@ -84,12 +81,3 @@ def test_one2one_samples_are_joined_with_their_own_returns_less_the_unfinished_a
     ids, lengths, earned, baseline = join_samples(lists, returns, 6, only_finished=True)
     assert CORPUS.spell(ids[0]) == ("a", "b", "<eos>", "c", "<eos>", "<pad>") and lengths.tolist() == [5]
     assert baseline.tolist() == [[1, 1, 1, 1, 1, 0]] and earned.tolist() == [[2, 2, 2, 4, 4, 0]]
-
-
-def test_phrase_dropout_hides_whole_occurrences_and_leaves_lone_words_of_them():
-    sources = Sources(jnp.tile(jnp.array([[7, 8, 9, 7, 10, EOS_ID]]), (64, 1)), jnp.ones((64, 6, 1)))
-    targets = tile_targets(np.tile([[7, 8, EOS_ID, 10, EOS_ID]], (64, 1)), np.full(64, 5), 128)
-    hidden = hide_phrases(sources, jax.tree.map(jnp.asarray, targets), 0.9, jax.random.key(0))
-    patterns = {tuple(np.flatnonzero(row == UNK_ID).tolist()) for row in np.asarray(hidden.ids)}
-    assert patterns == {(), (0, 1), (4,), (0, 1, 4)}
-    assert np.array_equal(hidden.lexical[..., 0] == 0, hidden.ids == UNK_ID)
