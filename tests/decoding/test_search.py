@@ -41,6 +41,7 @@ def test_padding_rows_decode_nothing_and_every_id_has_a_word(tiny, decoded):
     assert 0 <= lists.ids.min() and lists.ids.max() < len(tiny[3].words)
 
 
+@pytest.mark.slow
 def test_padding_and_batch_mates_change_no_list(tiny, decoded):
     _, generator, params, corpus = tiny
     alone = rollouts(generator, params, pad_sources(corpus, ROWS[1:2], (1, 64)), SEEDS[1:2], 12, 3, True)
@@ -53,6 +54,7 @@ def on_lists(tiny):
         pytest.skip("searches whole lists")
 
 
+@pytest.mark.slow
 def test_beam_of_one_equals_greedy(tiny, decoded, on_lists):
     sources, lists = decoded
     beam = beams(tiny[1], tiny[2], sources, 12, 1)
@@ -60,6 +62,7 @@ def test_beam_of_one_equals_greedy(tiny, decoded, on_lists):
     assert_allclose(beam.log_probs[:, 0], lists.log_probs[:, 0], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_more_beams_than_words_give_only_possible_and_distinct_lists(tiny, decoded, on_lists):
     sources = decoded[0]
     lists = jax.device_get(beams(tiny[1], tiny[2], sources, 1, 50))
@@ -70,6 +73,7 @@ def test_more_beams_than_words_give_only_possible_and_distinct_lists(tiny, decod
     assert_allclose(teacher_forced(tiny, sources, lists, 49), lists.log_probs[:, 49], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_unk_is_replaced_by_a_source_word(tiny, on_lists):
     config, generator, params, corpus = tiny
     forced = {"output_bias": params["params"]["output_bias"].at[UNK_ID].set(99.0)}

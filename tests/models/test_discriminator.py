@@ -32,6 +32,7 @@ def test_the_document_is_cut_never_the_phrases_and_at_one_place_for_all_lists(be
     assert passages[0].length == 384
 
 
+@pytest.mark.slow
 def test_score_and_gradient_are_those_of_flax_bert_model_with_a_mean_over_real_tokens(bert):
     pieces, params = (
         WordPieces(bert.tokeniser, 384),

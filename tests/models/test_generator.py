@@ -42,6 +42,7 @@ def test_copy_distribution_sums_to_one_and_no_row_copies_anothers_words(tiny):
     assert probabilities[[0, 2]][:, foreign].max() < 2e-8
 
 
+@pytest.mark.slow
 def test_best_words_are_the_likeliest_of_the_mixture(tiny):
     _, generator, params, corpus = tiny
     probabilities = all_probabilities(generator, params, corpus)
@@ -50,6 +51,7 @@ def test_best_words_are_the_likeliest_of_the_mixture(tiny):
     assert_allclose(np.exp(log_probs[:, 0]), -np.sort(-probabilities)[:, :8], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_samples_follow_the_mixture(tiny):
     _, generator, params, corpus = tiny
     uniforms = jax.random.uniform(jax.random.key(0), (3, 8000, 2))
@@ -75,6 +77,7 @@ def test_a_target_that_cannot_be_reached_is_trained_as_unk(tiny):
 
 
 @pytest.mark.parametrize("gate_logit", [100.0, -100.0])
+@pytest.mark.slow
 def test_loss_and_gradients_are_finite_with_a_saturated_gate_an_empty_source_and_padding_rows(tiny, gate_logit):
     _, generator, params, corpus = tiny
     gate = params["params"]["gate"] | {"bias": jnp.array([gate_logit])}

@@ -47,6 +47,7 @@ def test_expected_gradient_equals_exact_enumeration():
     assert_allclose(expectation, -jax.grad(expected_reward)(logits) / 2, atol=1e-6)  # a mean over two tokens
 
 
+@pytest.mark.slow
 def test_gradient_equals_the_surrogate_loss_gradient_on_the_real_model(tiny):
     _, generator, params, corpus = tiny
     sources = pad_sources(corpus, np.arange(3), (4, 16))
