@@ -27,8 +27,17 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # for child processes, w
 
 TINY = {"embedding_size": 16, "encoder_size": 16, "max_length": 12, "precision": "float32"}
 TOPICS = ["graph coloring", "sparse coding", "tabu search", "neural network", "query expansion", "cache design"]
-# These start processes or open stored models throughout.
-SLOW_PATHS = ("tests/cli/", "tests/experiments/", "tests/storage/", "tests/test_docs.py")
+# These start processes or servers, or open stored models, throughout.
+SLOW_PATHS = (
+    "tests/cli/",
+    "tests/experiments/",
+    "tests/pipeline/test_streaming.py",
+    "tests/reporting/",
+    "tests/runtime/test_hub.py",
+    "tests/storage/",
+    "tests/test_docs.py",
+    "tests/test_reference.py",
+)
 VARIANTS = [pytest.param(name, marks=pytest.mark.slow) for name in ("catseq-d", "catseq-corr", "catseq-tg", "compact")]
 
 

@@ -75,6 +75,7 @@ def test_swaminathan_context_is_an_attention_average_over_real_words():
     assert_allclose(contexts[0, :, 0], [softmax(1, 2) @ [1, 2], 1.5], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_swaminathan_score_reads_the_document_and_earlier_phrases_but_no_later_ones_or_padding():
     module = HierarchicalDiscriminator(20, 8, 4)
     phrases = jnp.array([[[[7, 4, 0], [8, 9, 2], [0, 0, 0]], [[7, 4, 0], [10, 2, 0], [0, 0, 0]]]])

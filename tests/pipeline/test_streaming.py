@@ -103,7 +103,6 @@ def test_a_pipe_that_falls_silent_is_answered_in_full_and_its_error_follows(mode
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-@pytest.mark.slow
 def test_standard_input_is_answered_record_by_record_and_can_be_left_open():
     command = [sys.executable, "-m", "kpgan_jax.cli.predict", "--input=-", "--format=jsonl"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
