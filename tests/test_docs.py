@@ -10,11 +10,14 @@ import sys
 from pathlib import Path
 
 import kpgan_jax
+from kpgan_jax.models import parts
 from kpgan_jax.preparation.sources import SAMPLE
+from kpgan_jax.training.journal import read_journal
 
 ROOT = Path(__file__).parents[1]
+EXTENDING = ROOT / "docs" / "extending.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MODULES = {"kpgan-train": "train", "kpgan-predict": "predict", "kpgan-eval": "evaluate", "kpgan-export": "export"}
+MODULES = {f"kpgan-{name}": name for name in ("train", "predict", "export", "report")} | {"kpgan-eval": "evaluate"}
 
 
 def blocks(page, language):
@@ -41,10 +44,27 @@ def test_every_example_runs(tmp_path, monkeypatch, capsys, tiny_bert):
                 monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
                 importlib.import_module(f"kpgan_jax.cli.{MODULES[sys.argv[0]]}").main()
                 printed.append(capsys.readouterr().out)
-        for code in blocks(page, "python"):
+        for code in blocks(page, "python") if page != EXTENDING else ():
             exec(code, {})
     (shown,) = blocks(PAGES[0], "text")
     assert {line[8:] for line in printed[0].splitlines()[1:]} == {line[8:] for line in shown.splitlines()}
+
+
+def test_the_examples_of_extending_train_as_they_are_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(parts, "_REGISTERED", {})
+    names = {"__name__": __name__}
+    for code in blocks(EXTENDING, "python"):
+        exec(code, names)
+    for run in ("title", "extractive", "gan"):
+        assert any(line.get("advantage_std") for line in read_journal(Path("runs", run))), run
+    first, *later = (
+        line["valid_loss"]
+        for line in read_journal(Path("runs/part"))
+        if line["phase"] == "mle" and "valid_loss" in line
+    )
+    assert later and first not in later
+    assert names["discriminator"].kind == "hierarchical"
 
 
 def test_every_link_leads_to_a_file():
