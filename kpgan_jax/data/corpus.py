@@ -8,6 +8,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Self
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.ragged import Ints, Ragged
+from kpgan_jax.data.stemmed import Stemmed
 from kpgan_jax.text.capitals import capitals_of, with_capitals
 from kpgan_jax.text.phrases import Phrase, has_only_words, order_phrases
 from kpgan_jax.text.tokens import CONTROL_TOKENS
@@ -48,6 +50,11 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.sources)
 
+    @cached_property
+    def stemmed(self) -> Stemmed:
+        """The stems of its sources."""
+        return Stemmed(self.words, self.sources, self.title_lengths)
+
     def take(self, rows: Ints) -> Self:
         """A corpus of these documents, in this order, with the same words."""
 
@@ -66,6 +73,9 @@ class Corpus:
 
     def blocks(self, size: int = 1024) -> Iterator[Self]:
         """The corpus in consecutive parts of at most `size` documents."""
+        if 0 < len(self) <= size:
+            yield self
+            return
         for first in range(0, len(self), size):
             yield self.take(np.arange(first, min(first + size, len(self))))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.ragged import Ints, Ragged
-from kpgan_jax.features.stemmed import Stemmed
+from kpgan_jax.data.stemmed import Stemmed
 from kpgan_jax.text.stems import stem_phrase
 
 FEATURES = 20
@@ -93,7 +93,7 @@ class Lexicon:
         return np.stack(columns, axis=1, dtype=np.float32)
 
     def _block_features(self, corpus: Corpus, is_counted: Sequence[bool], least: int) -> np.ndarray:
-        text, own, (own_words, own_phrases) = Stemmed(corpus), np.array(is_counted, int), _gold(corpus, is_counted)
+        text, own, (own_words, own_phrases) = corpus.stemmed, np.array(is_counted, int), _gold(corpus, is_counted)
         lengths = corpus.sources.lengths[text.rows]
         features = np.zeros((len(text.ids), FEATURES), np.float32)
         features[:, :6] = self._word_features(text, own, own_words, least)[text.types]
@@ -152,7 +152,7 @@ def count_lexicon(corpus: Corpus, least: int = 1, base: Lexicon | None = None) -
         keyed.update(map(names.__getitem__, ids[_is_held(gold, rows, names, ids)].tolist()))
 
     for block, (gold_words, gold_phrases) in zip(corpus.blocks(), golds, strict=True):
-        text = Stemmed(block)
+        text = block.stemmed
         count(words, key_words, gold_words, text.rows, text.names, text.ids)
         for _, starts, names, ids in finder.runs(text):
             count(phrases, key_phrases, gold_phrases, text.rows[starts], names, ids)

@@ -1,7 +1,7 @@
 """A memory of the training documents, whose nearest ones vote for their own keyphrases as a new document's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -12,7 +12,6 @@ from scipy.sparse import csr_array, hstack, vstack
 
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.ragged import Ints
-from kpgan_jax.features.stemmed import Stemmed
 from kpgan_jax.text.phrases import Phrase, is_valid
 from kpgan_jax.text.stems import stem_phrase
 from kpgan_jax.text.tokens import EOS
@@ -20,6 +19,7 @@ from kpgan_jax.text.tokens import EOS
 _VOTERS = 100
 _SHARPNESS = 1.3  # the power of a neighbour's similarity in its vote
 _QUERY_TERMS = 48
+_QUERIES_AT_ONCE = 32  # each is similar to thousands of documents, which should stay in the processor's cache
 _WEIGHT_LEVELS = 63  # few, so that the stored weights compress
 
 
@@ -42,7 +42,7 @@ def _scaled(matrix: csr_array, totals: np.ndarray) -> csr_array:
 
 def _profiles(corpus: Corpus, terms: dict[str, int], rarity: np.ndarray, size: int) -> csr_array:
     """Each document's `size` weightiest stems by TF-IDF, at unit length. The title counts twice."""
-    text = Stemmed(corpus)
+    text = corpus.stemmed
     columns = np.array(list(map(terms.get, text.names, repeat(-1))))[text.ids[text.firsts]]
     known, counts = columns >= 0, np.bincount(text.types, 1 + text.in_title)
     weights = ((1 + np.log(counts[known])) * rarity[columns[known]]).astype(np.float32)
@@ -70,15 +70,12 @@ class Neighbours:
     def _weights(self) -> csr_array:
         return self.postings.astype(np.float32)
 
-    def votes(self, corpus: Corpus, count: int) -> Iterator[list[tuple[Phrase, float]]]:
-        """For each document, the `count` phrases with the largest shares of its neighbours' votes."""
-        for block in corpus.blocks(128):
-            similarity = _profiles(block, self._columns, self.rarity, _QUERY_TERMS) @ self._weights
-            voters = _leading(similarity, _VOTERS).power(_SHARPNESS)
-            shares = _leading(_scaled(voters, voters.sum(1)) @ self.labels, count)
-            phrases = [tuple(self.phrases[column].split()) for column in shares.indices.tolist()]
-            pairs, bounds = list(zip(phrases, shares.data.tolist(), strict=True)), shares.indptr.tolist()
-            yield from (pairs[start:end] for start, end in zip(bounds, bounds[1:], strict=False))
+    def votes(self, corpus: Corpus, count: int) -> csr_array:
+        """[documents, phrases]: for each document, the `count` largest shares of its neighbours' votes."""
+        profiles = _profiles(corpus, self._columns, self.rarity, _QUERY_TERMS)
+        parts = (profiles[first : first + _QUERIES_AT_ONCE] for first in range(0, len(corpus), _QUERIES_AT_ONCE))
+        voters = vstack([_leading(part @ self._weights, _VOTERS) for part in parts], "csr").power(_SHARPNESS)
+        return _leading(_scaled(voters, voters.sum(1)) @ self.labels, count)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """For storing. Documents are numbered by their gaps, which compress better."""
@@ -149,7 +146,7 @@ def remember(corpus: Corpus, size: int, least: int, base: Neighbours | None = No
         return base
     held, remembered = Counter[str](), base.labels.shape[0]
     for block in corpus.blocks():
-        text = Stemmed(block)
+        text = block.stemmed
         held.update(map(text.names.__getitem__, text.ids[text.firsts].tolist()))
     added = sorted({term for term in held if held[term] >= least}.difference(base.terms, [EOS]))
     rarity = np.log((remembered + len(corpus) + 1) / np.array([held[term] for term in added]))

@@ -6,15 +6,16 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from kpgan_jax.models.linear import Linear, uniform
-from kpgan_jax.ops.products import affine
+from kpgan_jax.ops.pages import WHOLE_ROWS, Pages
+from kpgan_jax.ops.products import affine, batch_matmul
 
-Scores = Float[Array, "rows queries width"]
+Scores = Float[Array, "pages queries width"]
 _LARGEST_PREACTIVATION = 43  # the most that exp(2x) can take in float32
 
 
-def attend(scores: Array, is_real: Array) -> Array:
+def attend(scores: Array, is_real: Array, pages: Pages = WHOLE_ROWS) -> Array:
     """The softmax of the scores over the real positions."""
-    return nn.softmax(jnp.where(is_real, scores, -1e9))
+    return pages.softmax(jnp.where(is_real, scores, -1e9))
 
 
 def _exponential(values: Array) -> Array:
@@ -54,12 +55,13 @@ class AdditiveAttention(nn.Module):
     def __call__(
         self,
         states: Float[Array, "rows queries hidden"],
-        keys: Float[Array, "rows width hidden"],
+        keys: Float[Array, "pages width hidden"],
         coverage: Scores | None = None,
         decoding: bool = False,
+        pages: Pages = WHOLE_ROWS,
     ) -> Scores:
         """The score of each position for each state."""
-        queries = self.query(states)
+        queries = pages.spread(self.query(states))
         if decoding and not self.covers:
             falling = self.vector[None, None, None] / (1 + keys[:, None] * _exponential(queries[:, :, None]))
             return self.vector.sum() - 2 * falling.sum(-1)
@@ -82,6 +84,20 @@ class AdditiveAttention(nn.Module):
         return jax.lax.scan(advance, nothing, self.query(states).swapaxes(0, 1))[1].swapaxes(0, 1)
 
 
+class _Key(nn.Module):
+    """A dense layer on the memory, which is applied to the few queries instead: q . (W m + b) = W'q . m + q . b."""
+
+    dtype: str
+
+    @nn.compact
+    def __call__(self, queries: Array) -> Array:
+        """W'q. The term q . b is the same at every position, so the softmax does not see it."""
+        size = queries.shape[-1]
+        kernel = self.param("kernel", uniform(size**-0.5), (size, size))
+        self.param("bias", uniform(size**-0.5), (size,))
+        return affine(queries, kernel.T, jnp.zeros(size), self.dtype)
+
+
 class PointerAttention(nn.Module):
     """A scaled dot product, and a learned bonus for each position that follows the word just written."""
 
@@ -90,21 +106,22 @@ class PointerAttention(nn.Module):
 
     def setup(self) -> None:
         """Makes the layers."""
-        self.key = Linear(self.hidden, self.dtype)
+        self.key = _Key(self.dtype)
         self.query = Linear(self.hidden, self.dtype)
         self.bonus = Linear(1)
 
-    def keys(self, values: Float[Array, "rows width hidden"], decoding: bool) -> Float[Array, "rows width hidden"]:
-        """The memory's projection, scaled."""
-        return self.key(values) * 4 / self.hidden**0.5
+    def keys(self, values: Float[Array, "pages width hidden"], decoding: bool) -> Float[Array, "pages hidden width"]:
+        """The memory itself. It is transposed once, since a product that has to do so is three times as slow."""
+        return values.mT
 
     def __call__(
         self,
         states: Float[Array, "rows queries hidden"],
-        keys: Float[Array, "rows width hidden"],
-        holds_last: Bool[Array, "rows queries width"],
-        decoding: bool,
+        keys: Float[Array, "pages hidden width"],
+        follows_last: Bool[Array, "pages queries width"],
+        pages: Pages,
     ) -> Scores:
-        """The score of each position for each state. `holds_last` marks the positions of the word just written."""
-        follows = jnp.roll(holds_last, 1, axis=-1).astype(jnp.float32)
-        return self.query(states) @ keys.mT + follows * (4 + self.bonus(states))
+        """The score of each position for each state."""
+        queries = self.key(self.query(states)) * (4 / self.hidden**0.5)
+        scores = batch_matmul(pages.spread(queries), keys, keys.dtype.name)
+        return scores + jnp.where(follows_last, pages.spread(4 + self.bonus(states)), 0)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from kpgan_jax.data.corpus import PAD_ID, UNK_ID
+from kpgan_jax.ops.pages import WHOLE_ROWS, Pages
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 BLOCK = 128
@@ -21,12 +22,12 @@ def _pick(values: Array, index: Array) -> Array:
     return jnp.take_along_axis(values, index[..., None], axis=-1, mode="clip")[..., 0]
 
 
-def mix(gate: Array, generated: Array, attention: Array, source: Array, ids: Array) -> Array:
+def mix(gate: Array, generated: Array, attention: Array, source: Array, ids: Array, pages: Pages = WHOLE_ROWS) -> Array:
     """The copy mechanism of catSeq (Yuan et al. 2020): log(g P_vocabulary(w) + (1 - g) the attention on w).
 
     `generated` is the probability of `ids` under the vocabulary's softmax.
     """
-    copied = jnp.where(source[:, None] == ids[..., None], attention, 0).sum(-1)
+    copied = pages.total(jnp.where(source[:, None] == pages.spread(ids)[..., None], attention, 0).sum(-1))
     return jnp.log(gate * generated + (1 - gate) * copied + EPSILON)
 
 
@@ -43,28 +44,45 @@ def _draw(masses: Array, uniform: Array) -> Array:
 
 
 class SourceWords(NamedTuple):
-    """A batch's source ids, and the distinct words among them."""
+    """A batch's source ids, and the distinct words among them. Arrays are [pages, width]."""
 
-    ids: Array  # [rows, width]
-    distinct: Array  # the same ids sorted, with padding and repeats as -1
-    slots: Array  # each position's index in `distinct`
+    ids: Array
+    distinct: Array  # each of a document's ids once, and -1 elsewhere
+    slots: Array  # where each position's id stands in `distinct`, counted through all pages
+    pages: Pages = WHOLE_ROWS
 
     @classmethod
-    def of(cls, ids: Array) -> "SourceWords":
-        """From ids that are padded with zeros."""
+    def of_rows(cls, ids: Array) -> "SourceWords":
+        """From a row of ids for each document, padded with zeros."""
         ordered = jnp.sort(ids)
         repeats = jnp.diff(ordered, prepend=PAD_ID) == 0
-        return cls(ids, jnp.where(repeats, -1, ordered), jax.vmap(jnp.searchsorted)(ordered, ids))
+        slots = jax.vmap(jnp.searchsorted)(ordered, ids) + jnp.arange(0, ids.size, ids.shape[1])[:, None]
+        return cls(ids, jnp.where(repeats, -1, ordered), slots)
+
+    @classmethod
+    def of_pages(cls, ids: Array, firsts: Array, pages: Pages) -> "SourceWords":
+        """From pages, in which each word's first occurrence is known."""
+        is_first = (firsts == jnp.arange(ids.size).reshape(ids.shape)) & (ids != PAD_ID)
+        return cls(ids, jnp.where(is_first, ids, -1), firsts, pages)
+
+    def by_word(self, attention: Array) -> Array:
+        """The sum of the attention on each word of `distinct`."""
+        pages, lists, width = attention.shape
+        totals = jax.ops.segment_sum(attention.mT.reshape(-1, lists), self.slots.ravel(), pages * width)
+        return totals.reshape(pages, width, lists).mT
 
 
 class CopyDistribution:
-    """The next word of several lists per document. Arrays start with the axes [rows, lists]."""
+    """The next word of several lists per document. Arrays start with the axes [rows, lists].
+
+    `sample` and `spell` need each document's source to be one page.
+    """
 
     def __init__(
         self,
         logits: Float[Array, "rows lists padded_vocabulary"],
         gate: Float[Array, "rows lists"],
-        attention: Float[Array, "rows lists width"],
+        attention: Float[Array, "pages lists width"],
         source: SourceWords,
     ) -> None:
         self.logits, self.gate, self.attention, self.source = logits, gate, attention, source
@@ -84,7 +102,23 @@ class CopyDistribution:
 
     def log_prob(self, ids: Array) -> Array:
         """Of one word for each list."""
-        return mix(self.gate, self._generated(ids[..., None])[..., 0], self.attention, self.source.ids, ids)
+        return mix(
+            self.gate, self._generated(ids[..., None])[..., 0], self.attention, self.source.ids, ids, self.source.pages
+        )
+
+    def _best_in_source(self, count: int) -> tuple[Array, Array]:
+        """The probabilities and ids of the likeliest source words of each page, side by side for each row."""
+        pages, distinct = self.source.pages, self.source.distinct
+        rows, lists, outputs = self.logits.shape
+        owners = pages.spread(jnp.arange(rows))[:, None, None]
+        logits = self.logits[owners, jnp.arange(lists)[None, :, None], distinct.clip(0, outputs - 1)[:, None]]
+        generated = jnp.where(distinct[:, None] < outputs, jnp.exp(logits - pages.spread(self.normaliser)), 0)
+        gate = pages.spread(self.gate)[..., None]
+        masses = jnp.where(
+            distinct[:, None] < 0, 0, gate * generated + (1 - gate) * self.source.by_word(self.attention)
+        )
+        masses, places = jax.lax.top_k(masses, min(count, distinct.shape[1]))
+        return pages.joined(masses), pages.joined(jnp.take_along_axis(distinct[:, None], places, axis=-1))
 
     def best(self, count: int) -> tuple[Array, Array]:
         """Log-probabilities and ids of the likeliest words; minus infinity where too few words are possible."""
@@ -92,18 +126,15 @@ class CopyDistribution:
         logits = self._block(blocks).reshape(*self.gate.shape, -1)
         logits, places = jax.lax.top_k(logits, min(count, logits.shape[-1]))
         words = jnp.take_along_axis(blocks, places // BLOCK, axis=-1) * BLOCK + places % BLOCK
-        distinct = jnp.broadcast_to(self.source.distinct[:, None], self.attention.shape)
         # A source word competes with its whole probability below, so it must not also stand here.
-        generated = jnp.where((words[..., None] == distinct[:, :, None]).any(-1), 0, jnp.exp(logits - self.normaliser))
-        copied = jax.vmap(lambda weights, slots: jnp.zeros_like(weights).at[:, slots].add(weights))(
-            self.attention, self.source.slots
-        )
-        gate = self.gate[..., None]
-        in_source = jnp.where(distinct < 0, 0, gate * self._generated(distinct) + (1 - gate) * copied)
-        masses = jnp.concatenate([gate * generated, in_source], axis=-1)
+        pages, distinct = self.source.pages, self.source.distinct
+        is_copied = pages.total((pages.spread(words)[..., None] == distinct[:, None, None]).sum(-1)) > 0
+        generated = self.gate[..., None] * jnp.where(is_copied, 0, jnp.exp(logits - self.normaliser))
+        in_source, source_words = self._best_in_source(count)
+        masses = jnp.concatenate([generated, in_source], axis=-1)
         spare = ((0, 0), (0, 0), (0, max(count - masses.shape[-1], 0)))
         masses, places = jax.lax.top_k(jnp.pad(masses, spare), count)
-        ids = jnp.take_along_axis(jnp.concatenate([words, distinct], axis=-1), places, axis=-1, mode="clip")
+        ids = jnp.take_along_axis(jnp.concatenate([words, source_words], axis=-1), places, axis=-1, mode="clip")
         return jnp.log(masses), jnp.where(masses > 0, ids, PAD_ID)
 
     def sample(self, uniforms: Float[Array, "rows lists 2"]) -> Array:

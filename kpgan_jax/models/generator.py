@@ -10,6 +10,7 @@ from jaxtyping import Array, Float
 from kpgan_jax.config.sections import GeneratorSettings
 from kpgan_jax.data.batches import TILE, Sources, Targets
 from kpgan_jax.data.corpus import EOS_ID, PAD_ID, UNK_ID
+from kpgan_jax.data.packing import PagedSources
 from kpgan_jax.models.attention import AdditiveAttention, PointerAttention, attend
 from kpgan_jax.models.copying import BLOCK, CopyDistribution, SourceWords, mix, reachable
 from kpgan_jax.models.diversity import TARGET_SIZE, TargetEncoder
@@ -20,6 +21,9 @@ from kpgan_jax.models.review import History, Review
 from kpgan_jax.models.title import TitleGuide
 from kpgan_jax.ops.dropout import dropout
 from kpgan_jax.ops.output_softmax import output_logits, output_probability, stack_weights
+from kpgan_jax.ops.pages import WHOLE_ROWS, Pages
+from kpgan_jax.ops.pooling import pool_packed, pool_padded
+from kpgan_jax.ops.products import batch_matmul
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 _CONTEXT_SIZE = 128
@@ -28,9 +32,18 @@ _CONTEXT_SIZE = 128
 class Memory(NamedTuple):
     """The encoded source, as attention reads it."""
 
-    ids: Array  # [rows, width]
-    values: Array  # [rows, width, hidden]
+    ids: Array  # [pages, width]
+    previous: Array  # the id before each
+    values: Array  # [pages, width, hidden]
     keys: Array
+    pages: Pages = WHOLE_ROWS
+
+    def weighted_sum(self, weights: Float[Array, "pages lists width"]) -> Float[Array, "rows lists hidden"]:
+        """Of each document's values."""
+        return self.pages.total(batch_matmul(weights, self.values, self.values.dtype.name))
+
+
+Fixed = tuple[Memory, SourceWords, Array]  # all that decoding reads at every step; the last is the output layer
 
 
 class DecoderState(NamedTuple):
@@ -111,15 +124,19 @@ class Generator(nn.Module):
             features.append(self._drop(self.context(contextual), rate, train))
         return jnp.concatenate(features, axis=-1)
 
-    def _encode(self, sources: Sources, train: bool, decoding: bool = False) -> tuple[Memory, Array]:
-        """The memory, and the decoder's first state. The GRUs take time as their first axis."""
-        rate = self.config.encoder_dropout
+    @property
+    def reads_packed_rows(self) -> bool:
+        """Whether `encode` can take several documents in a row. A title guide or a user's part would mix them."""
+        return not (self.config.title_encoder or self.parts)
+
+    def encode(self, sources: Sources, train: bool = False) -> tuple[Float[Array, "rows width hidden"], Array]:
+        """The state of each source token, and the decoder's first state. The GRUs take time as their first axis."""
+        rate, packed = self.config.encoder_dropout, sources.firsts is not None
         inputs, mask = self._encoder_inputs(sources, train).swapaxes(0, 1), sources.ids.T != PAD_ID
-        top = states = both_ways(self.forward_encoder, self.backward_encoder, inputs, mask)
+        top = states = both_ways(self.forward_encoder, self.backward_encoder, inputs, mask, packed)
         for encoder in self.upper_encoders:
-            same = (sources.ids[:, None] == sources.ids[..., None]).astype(jnp.float32)
-            pooled = (same / same.sum(-1, keepdims=True) @ states.swapaxes(0, 1)).swapaxes(0, 1)
-            top = encoder(self._drop(jnp.concatenate([states, pooled], axis=-1), rate, train), mask)
+            pooled = pool_packed(states, sources.firsts) if packed else pool_padded(states, sources.ids)
+            top = encoder(self._drop(jnp.concatenate([states, pooled], axis=-1), rate, train), mask, packed)
             states += top
         if self.config.title_encoder:
             matched = self.title_guide.match(inputs, states, sources.title_lengths)
@@ -128,8 +145,10 @@ class Generator(nn.Module):
         values = states.swapaxes(0, 1)
         for name, _ in self.parts:
             values = apply_part(self.part[name], values, mask.T, train)
-        values = self._drop(values, rate, train)
-        return Memory(sources.ids, values, self.attention.keys(values, decoding)), final_states(top)
+        return self._drop(values, rate, train), final_states(top)
+
+    def _memory(self, ids: Array, values: Array, decoding: bool) -> Memory:
+        return Memory(ids, jnp.roll(ids, 1, axis=-1), values, self.attention.keys(values, decoding))
 
     def _decoder_inputs(self, memory: Memory, last: Array, train: bool) -> Array:
         inputs = self._embed(last, train)
@@ -137,19 +156,21 @@ class Generator(nn.Module):
             return inputs
         # A copied word may have no embedding, so the decoder also reads the encoder's states where it stands.
         # Under One2One, a phrase starts from their mean over the document.
-        ids, last = memory.ids[:, None], last[..., None]
+        ids, last = memory.ids[:, None], memory.pages.spread(last)[..., None]
         holds = jnp.where(last == EOS_ID, ids != PAD_ID, ids == last).astype(jnp.float32)
-        return jnp.concatenate([inputs, holds @ memory.values / holds.sum(-1, keepdims=True).clip(1)], axis=-1)
+        counts = memory.pages.total(holds.sum(-1, keepdims=True))
+        return jnp.concatenate([inputs, memory.weighted_sum(holds) / counts.clip(1)], axis=-1)
 
     def _attend(
         self, memory: Memory, states: Array, last: Array, decoding: bool, coverage: Array | None = None
     ) -> Array:
-        ids, last = memory.ids[:, None], last[..., None]
         if isinstance(self.attention, PointerAttention):
-            scores = self.attention(states, memory.keys, (ids == last) & (last != EOS_ID), decoding)
+            last = memory.pages.spread(last)[..., None]
+            follows_last = (memory.previous[:, None] == last) & (last != EOS_ID)
+            scores = self.attention(states, memory.keys, follows_last, memory.pages)
         else:
-            scores = self.attention(states, memory.keys, coverage, decoding)
-        return attend(scores, ids != PAD_ID)
+            scores = self.attention(states, memory.keys, coverage, decoding, memory.pages)
+        return attend(scores, memory.ids[:, None] != PAD_ID, memory.pages)
 
     def _read_out(
         self, context: Array, states: Array, inputs: Array, reviewed: Array | None, train: bool
@@ -164,7 +185,8 @@ class Generator(nn.Module):
 
         Any further losses, summed over the batch, are sown in the collection `losses`.
         """
-        memory, initial = self._encode(sources, train)
+        values, initial = self.encode(sources, train)
+        memory = self._memory(sources.ids, values, decoding=False)
         ids, mask = reachable(targets.ids, sources.ids, self.outputs), targets.mask
         last = jnp.pad(ids[:, :-1], ((0, 0), (1, 0)), constant_values=self.opening)
         fed = inputs = self._decoder_inputs(memory, last, train)
@@ -184,15 +206,15 @@ class Generator(nn.Module):
         memory = jax.tree.map(lambda values: values[targets.tiles // (ids.shape[1] // TILE)], memory)
         if attention is None:
             attention = self._attend(memory, states, last, decoding=False)
-        hidden, gate = self._read_out(attention @ memory.values, states, inputs, reviewed, train)
+        hidden, gate = self._read_out(memory.weighted_sum(attention), states, inputs, reviewed, train)
         generated = output_probability(self.dtype, hidden, self.output_kernel, self.output_bias, tiled_ids)
         log_probs = mix(gate, generated, attention, memory.ids, tiled_ids)
         log_probs = jnp.zeros((ids.size // TILE, TILE)).at[targets.tiles].set(log_probs).reshape(ids.shape)
         return jnp.where(mask, log_probs, 0)
 
-    def start(self, sources: Sources, lists: int, steps: int) -> tuple[DecoderState, tuple[Memory, SourceWords, Array]]:
+    def start(self, sources: Sources, lists: int, steps: int) -> tuple[DecoderState, Fixed]:
         """The decoder's first state for `lists` lists per row of at most `steps` tokens, and all that `step` reads."""
-        memory, initial = self._encode(sources, train=False, decoding=True)
+        values, initial = self.encode(sources)
         hidden = initial[:, None].repeat(lists, axis=1)
         state = DecoderState(
             hidden,
@@ -200,12 +222,20 @@ class Generator(nn.Module):
             jnp.zeros((len(hidden), lists, sources.ids.shape[1])) if self.config.coverage else None,
             self.review.start(hidden, steps) if self.config.review else None,
         )
-        kernel = stack_weights(self.output_kernel, self.output_bias, self.dtype, BLOCK)
-        return state, (memory, SourceWords.of(sources.ids), kernel)
+        memory = self._memory(sources.ids, values, decoding=True)
+        return state, (memory, SourceWords.of_rows(sources.ids), self._output_layer())
 
-    def step(
-        self, fixed: tuple[Memory, SourceWords, Array], state: DecoderState, last: Array
-    ) -> tuple[DecoderState, CopyDistribution]:
+    def start_phrases(self, sources: PagedSources) -> tuple[DecoderState, Fixed]:
+        """As `start` for one list per row, from documents that are encoded already. One2One needs no first state."""
+        pages, values = Pages(sources.owners, sources.table), sources.values
+        memory = Memory(sources.ids, sources.previous, values, self.attention.keys(values, decoding=True), pages)
+        state = DecoderState(jnp.zeros((len(sources.table), 1, values.shape[-1])))
+        return state, (memory, SourceWords.of_pages(sources.ids, sources.firsts, pages), self._output_layer())
+
+    def _output_layer(self) -> Array:
+        return stack_weights(self.output_kernel, self.output_bias, self.dtype, BLOCK)
+
+    def step(self, fixed: Fixed, state: DecoderState, last: Array) -> tuple[DecoderState, CopyDistribution]:
         """From the words just written, [rows, lists], to the next state and the distribution of the next words."""
         memory, source, kernel = fixed
         hidden, target, coverage, history = state
@@ -218,6 +248,6 @@ class Generator(nn.Module):
         reviewed = None
         if history is not None:
             reviewed, history = self.review.step(history, hidden)
-        blended, gate = self._read_out(attention @ memory.values, hidden, inputs, reviewed, train=False)
+        blended, gate = self._read_out(memory.weighted_sum(attention), hidden, inputs, reviewed, train=False)
         state = DecoderState(hidden, target, None if coverage is None else coverage + attention, history)
         return state, CopyDistribution(output_logits(blended, kernel), gate, attention, source)

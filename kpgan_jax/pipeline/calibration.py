@@ -8,11 +8,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.pipeline.candidates import Candidate, Ranked
-from kpgan_jax.text.phrases import StemmedSource
+from kpgan_jax.pipeline.candidates import NO_WORD, CandidateTable
 
 # The weights that a fit is pulled towards, which matters when validation documents are few. Models store these names.
 PRIOR = {
@@ -37,35 +34,41 @@ _SCORE_RANGE = (3e-4, 0.99)
 class Evidence(NamedTuple):
     """Candidates, and the regression's inputs for them."""
 
-    ranked: Ranked
-    table: np.ndarray  # a row per candidate of all documents, and a column per entry of PRIOR
+    candidates: CandidateTable
+    table: np.ndarray  # a row per candidate, and a column per entry of PRIOR
 
 
-def gather_evidence(corpus: Corpus, ranked: Ranked) -> Evidence:
+def _words_held(candidates: CandidateTable) -> np.ndarray:
+    """How many of each one's words occur anywhere in its document."""
+    places, words = np.nonzero(candidates.stems != NO_WORD)
+    is_held = candidates.corpus.stemmed.holds(candidates.rows[places], candidates.stems[places, words, None])
+    return np.bincount(places, is_held, len(candidates.rows))
+
+
+def gather_evidence(candidates: CandidateTable) -> Evidence:
     """What the candidates and their documents show."""
-    rows = []
-    for row, found in enumerate(ranked):
-        source = StemmedSource(corpus.source_tokens(row))
-        rows += [
-            (score, votes, logit or 0, logit is not None, stems in source, len(tokens), source.holds_words(stems))
-            for tokens, stems, score, votes, logit in found
-        ]
-    score, votes, logits, has_logit, present, words, held = np.array(rows, float).reshape(-1, 7).T
-    share, absent = special.logit(score.clip(*_SCORE_RANGE)), 1 - present
+    scores, logits = candidates.scores.clip(*_SCORE_RANGE), np.nan_to_num(candidates.logits)
+    share, words = np.log(scores / (1 - scores)), (candidates.ids != NO_WORD).sum(1)
+    present, absent = candidates.is_present, ~candidates.is_present
     columns = {
         "share": share,
         "discriminator": logits,
         "present": present,
         "present_discriminator": present * logits,
         "one_word": words == 1,
-        "judged": has_logit,
-        "bias": np.ones(len(rows)),
+        "judged": ~np.isnan(candidates.logits),
+        "bias": np.ones(len(share)),
         "absent_share": absent * share,
-        "absent_votes": absent * np.log1p(100 * votes),
-        "absent_words_held": absent * held / words,
+        "absent_votes": absent * np.log1p(100 * candidates.votes),
+        "absent_words_held": absent * _words_held(candidates) / words,
         "absent_long": absent * (words > 2),
     }
-    return Evidence(ranked, np.stack([columns[name] for name in PRIOR], axis=1))
+    return Evidence(candidates, np.stack([columns[name] for name in PRIOR], axis=1))
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """The chances that logits stand for."""
+    return np.exp(-np.logaddexp(0, -logits))
 
 
 def _vector(weights: Weights) -> np.ndarray:
@@ -77,7 +80,7 @@ def fit_weights(table: np.ndarray, is_gold: np.ndarray, inherited: Weights | Non
     centre, ridge = _vector(inherited or PRIOR), (_INHERITED_RIDGE if inherited else _RIDGE) * np.eye(len(PRIOR))
     weights = 0 * centre
     for _ in range(20):
-        predicted = special.expit(table @ weights)
+        predicted = sigmoid(table @ weights)
         gradient = table.T @ (predicted - is_gold) + ridge @ (weights - centre)
         weights = weights - np.linalg.solve((table.T * predicted * (1 - predicted)) @ table + ridge, gradient)
     return dict(zip(PRIOR, weights.tolist(), strict=True))
@@ -85,13 +88,10 @@ def fit_weights(table: np.ndarray, is_gold: np.ndarray, inherited: Weights | Non
 
 def probabilities(table: np.ndarray, weights: Weights) -> np.ndarray:
     """Each row's chance of being a keyphrase."""
-    return special.expit(
-        (table * _vector(weights)).sum(1)
-    )  # a matrix product would round by the row's place in the table
+    # A matrix product would round by the row's place in the table.
+    return sigmoid((table * _vector(weights)).sum(1))
 
 
-def rerank(evidence: Evidence, weights: Weights) -> Ranked:
+def rerank(evidence: Evidence, weights: Weights) -> CandidateTable:
     """The candidates with their chances as their scores, best first."""
-    scores = iter(probabilities(evidence.table, weights).tolist())
-    rescored = ([Candidate(item.tokens, item.stems, next(scores)) for item in found] for found in evidence.ranked)
-    return [sorted(found, key=lambda item: -item.score) for found in rescored]
+    return evidence.candidates.by_score(probabilities(evidence.table, weights))

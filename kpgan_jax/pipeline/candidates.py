@@ -1,15 +1,21 @@
-"""From a document's generated lists to its keyphrases, distinct by stem and scored in 0..1."""
+"""Phrases that may be keyphrases: one at a time, and as arrays for a whole corpus."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import NamedTuple, Self
 
-from kpgan_jax.data.corpus import Corpus, phrase_ranges
-from kpgan_jax.decoding.phrases import Phrases
-from kpgan_jax.decoding.steps import Rollouts
-from kpgan_jax.text.phrases import Phrase, is_valid
+import numpy as np
+
+from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.data.ragged import Ints
+from kpgan_jax.data.stemmed import phrase_keys
+from kpgan_jax.text.phrases import Phrase
 from kpgan_jax.text.stems import stem_phrase
+
+NO_WORD = -1
 
 
 class Candidate(NamedTuple):
@@ -25,55 +31,103 @@ class Candidate(NamedTuple):
 Ranked = Sequence[Sequence[Candidate]]  # each document's candidates
 
 
-def is_gold(corpus: Corpus, row: int, candidates: Sequence[Candidate]) -> list[bool]:
+def is_gold(corpus: Corpus, row: int, candidates: Iterable[Candidate]) -> list[bool]:
     """Whether each has the stems of one of the document's real keyphrases."""
     gold = set(map(stem_phrase, corpus.gold(row)))
     return [candidate.stems in gold for candidate in candidates]
 
 
-def _list_candidates(corpus: Corpus, lists: Rollouts, index: int) -> Iterator[Candidate]:
-    ids, log_probs = (values[index, : lists.lengths[index]].tolist() for values in (lists.spelled, lists.log_probs))
-    for start, end in phrase_ranges(ids):
-        if is_valid(tokens := corpus.spell(ids[start:end])):
-            yield Candidate(tokens, stem_phrase(tokens), min(math.exp(sum(log_probs[start:end])), 1.0))
+def numbered(phrases: Sequence[Sequence[str]]) -> tuple[list[str], Ints]:
+    """The phrases' distinct words, and the phrases as rows of indices into those, padded with `NO_WORD`."""
+    indices: dict[str, int] = {}
+    flat = [indices.setdefault(word, len(indices)) for word in chain.from_iterable(phrases)]
+    lengths = np.array(list(map(len, phrases)), int)
+    ids = np.full((len(phrases), lengths.max(initial=1)), NO_WORD)
+    ids[np.arange(ids.shape[1]) < lengths[:, None]] = flat
+    return list(indices), ids
 
 
-def in_output_order(corpus: Corpus, lists: Rollouts, count: int) -> list[Candidate]:
-    """The phrases of the first `count` lists. A score is the probability of the phrase's words where it first stood."""
-    found: dict[str, Candidate] = {}
-    for index in range(count):
-        for candidate in _list_candidates(corpus, lists, index):
-            found.setdefault(candidate.stems, candidate)
-    return list(found.values())
+@dataclass(frozen=True, eq=False)
+class CandidateTable:
+    """The candidates of all documents of a corpus, with an entry in each array for each, in the order of the rows.
 
+    Dozens are found for a document and a few are given, so they become objects only when they are asked for.
+    """
 
-def by_consensus(corpus: Corpus, lists: Rollouts) -> list[Candidate]:
-    """The phrases of all lists, ranked and scored by the share of lists that hold them."""
-    votes, spellings = Counter[str](), dict[str, Candidate]()
-    for index in range(len(lists.lengths)):
-        held = {candidate.stems: candidate for candidate in _list_candidates(corpus, lists, index)}
-        votes.update(held.keys())
-        spellings.update({stems: held[stems] for stems in held.keys() - spellings.keys()})
-    return [spellings[stems]._replace(score=count / len(lists.lengths)) for stems, count in votes.most_common()]
+    corpus: Corpus
+    words: Sequence[str]
+    rows: Ints
+    ids: Ints  # [candidates, words]: indices into `words`, padded with `NO_WORD`
+    scores: np.ndarray
+    votes: np.ndarray
+    logits: np.ndarray  # NaN where the rescorer gave none
 
+    @classmethod
+    def of_phrases(cls, corpus: Corpus, words: Sequence[str], rows: Ints, ids: Ints, scores: np.ndarray) -> Self:
+        """With no votes or logits yet."""
+        return cls(corpus, words, rows, ids, scores, np.zeros(len(rows)), np.full(len(rows), np.nan))
 
-def by_probability(corpus: Corpus, phrases: Phrases) -> list[Candidate]:
-    """One2One's phrases, each with the summed probability of its spellings and in the likeliest of them."""
-    totals, spellings = dict[str, float](), dict[str, Phrase]()
-    for log_prob, ids in sorted(zip(phrases.log_probs.tolist(), phrases.ids.tolist(), strict=True), reverse=True):
-        if log_prob > -math.inf and is_valid(tokens := corpus.spell(filter(None, ids))):
-            spellings.setdefault(stems := stem_phrase(tokens), tokens)
-            totals[stems] = totals.get(stems, 0) + math.exp(log_prob)
-    return [Candidate(spellings[stems], stems, totals[stems]) for stems in sorted(totals, key=lambda key: -totals[key])]
+    @classmethod
+    def of_lists(cls, corpus: Corpus, ranked: Ranked) -> Self:
+        """From a list for each document."""
+        items = list(chain.from_iterable(ranked))
+        words, ids = numbered([item.tokens for item in items])
+        numbers = np.array([(item.score, item.votes, item.logit) for item in items], float).reshape(-1, 3)
+        return cls(corpus, words, np.repeat(np.arange(len(ranked)), list(map(len, ranked))), ids, *numbers.T)
 
+    @cached_property
+    def stems(self) -> Ints:
+        """As `ids`, but those of the corpus's stems."""
+        return np.append(self.corpus.stemmed.ids_of(self.words), NO_WORD)[self.ids]
 
-def merge_windows(windows: Iterable[Sequence[Candidate]]) -> list[Candidate]:
-    """Ranks by the root mean square of the windows' scores, so that one window counts and many count more."""
-    squares, spellings, count = dict[str, float](), dict[str, Phrase](), 0
-    for found in windows:
-        count += 1
-        for item in found:
-            spellings.setdefault(item.stems, item.tokens)
-            squares[item.stems] = squares.get(item.stems, 0) + item.score**2
-    ranked = sorted(squares, key=lambda stems: -squares[stems])
-    return [Candidate(spellings[stems], stems, math.sqrt(squares[stems] / count)) for stems in ranked]
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """Equal for candidates of one document that have the same stems."""
+        return phrase_keys(self.rows, self.stems)
+
+    @cached_property
+    def is_present(self) -> np.ndarray:
+        """Whether its document holds each."""
+        return self.corpus.stemmed.holds(self.rows, self.stems)
+
+    @cached_property
+    def bounds(self) -> list[int]:
+        """Where each document's candidates start, and where the last one's end."""
+        return np.searchsorted(self.rows, np.arange(len(self.corpus) + 1)).tolist()
+
+    def take(self, places: Ints) -> Self:
+        """These candidates, in this order."""
+        columns = {name: getattr(self, name)[places] for name in ("rows", "ids", "scores", "votes", "logits")}
+        taken = replace(self, **columns)
+        # What has been worked out for each candidate holds in any order.
+        vars(taken).update({name: vars(self)[name][places] for name in ("stems", "is_present") if name in vars(self)})
+        return taken
+
+    def by_score(self, scores: np.ndarray) -> Self:
+        """With these scores, and each document's best first."""
+        order = np.lexsort((-scores, self.rows))
+        ranked = self.take(order)
+        ranked.scores[:] = scores[order]
+        return ranked
+
+    def joined(self, other: Self) -> Self:
+        """With the other's candidates after these, which leaves them out of the order of the rows."""
+        width = max(self.ids.shape[1], other.ids.shape[1])
+        shifted = np.where(other.ids == NO_WORD, NO_WORD, other.ids + len(self.words))
+        ids = [
+            np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=NO_WORD) for part in (self.ids, shifted)
+        ]
+        names = "rows", "scores", "votes", "logits"
+        columns = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names}
+        return type(self)(self.corpus, [*self.words, *other.words], ids=np.concatenate(ids), **columns)
+
+    def candidate(self, place: int) -> Candidate:
+        """One of them."""
+        tokens = tuple([self.words[index] for index in self.ids[place].tolist() if index != NO_WORD])
+        logit = self.logits.item(place)
+        score, votes = self.scores.item(place), self.votes.item(place)
+        return Candidate(tokens, stem_phrase(tokens), score, votes, None if math.isnan(logit) else logit)
+
+    def __iter__(self) -> Iterator[list[Candidate]]:
+        """Each document's candidates."""
+        return (list(map(self.candidate, range(start, end))) for start, end in pairwise(self.bounds))

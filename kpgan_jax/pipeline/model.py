@@ -18,7 +18,7 @@ from kpgan_jax.features.featuriser import Featuriser
 from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.formats.arrivals import bursts
 from kpgan_jax.formats.readers import as_documents
-from kpgan_jax.pipeline.candidates import merge_windows
+from kpgan_jax.pipeline.selection import merge_windows, rankings
 from kpgan_jax.pipeline.stages import Pipeline
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
@@ -104,7 +104,9 @@ class Model:
         has_bert = bool(self.config.context_layers or pipeline.rescore)
         windows, counts = in_windows(encode_documents(documents, self.vocabulary.words, keep_capitals=has_bert))
         wanted = top_k or 0
-        ranked = (found for block in windows.blocks() for found in pipeline.rank(self.featurise(block), wanted))
+        ranked = (
+            found for block in windows.blocks() for found in rankings(pipeline.rank(self.featurise(block), wanted))
+        )
         for document, count in zip(documents, counts, strict=True):
-            found = next(ranked) if count == 1 else merge_windows(islice(ranked, count))[: _MOST_MERGED + wanted]
-            yield Prediction(document.id, pipeline.spell(document, found, top_k))
+            ranking = next(ranked) if count == 1 else merge_windows(islice(ranked, count), _MOST_MERGED + wanted)
+            yield Prediction(document.id, pipeline.spell(document, ranking, top_k))

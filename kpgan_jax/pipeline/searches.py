@@ -7,25 +7,27 @@ from jaxtyping import Array
 
 from kpgan_jax.data.batches import Sources
 from kpgan_jax.data.corpus import PAD_ID
+from kpgan_jax.data.packing import PagedSources
 from kpgan_jax.decoding.beam import beam_search
-from kpgan_jax.decoding.phrases import Phrases, search_phrases
+from kpgan_jax.decoding.phrases import Phrases, PhraseSearch, search_phrases
 from kpgan_jax.decoding.rollouts import roll_out
 from kpgan_jax.decoding.steps import Rollouts, State, Step
-from kpgan_jax.models.generator import Generator
+from kpgan_jax.models.generator import Fixed, Generator
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
 
-_PHRASES_PER_BEAM = 3
+
+def _step(generator: Generator, params: Params, fixed: Fixed) -> Step:
+    def step(state: State, last: Array) -> State:
+        return generator.apply(params, fixed, state, last, method=Generator.step)
+
+    return step
 
 
 def _start(generator: Generator, params: Params, sources: Sources, lists: int, steps: int) -> tuple[Step, State, Array]:
     """The step function, the first state, and which rows are no padding."""
     state, fixed = generator.apply(params, sources, lists, steps, method=Generator.start)
-
-    def step(state: State, last: Array) -> State:
-        return generator.apply(params, fixed, state, last, method=Generator.step)
-
-    return step, state, sources.ids[:, 0] != PAD_ID
+    return _step(generator, params, fixed), state, sources.ids[:, 0] != PAD_ID
 
 
 @partial(jax.jit, static_argnames=("generator", "steps", "samples", "greedy"))
@@ -44,10 +46,17 @@ def beams(generator: Generator, params: Params, sources: Sources, steps: int, si
     return devices.gathered(beam_search(*_start(generator, params, sources, size, steps), size, steps))
 
 
-@partial(jax.jit, static_argnames=("generator", "words", "size", "branches"))
+@partial(jax.jit, static_argnames="generator")
+def encode(generator: Generator, params: Params, sources: Sources) -> Array:
+    """The encoder's state of each token, in the type of the products' operands."""
+    values, _ = generator.apply(params, sources, method=Generator.encode)
+    return devices.gathered(values.astype(generator.dtype))
+
+
+@partial(jax.jit, static_argnames=("generator", "search", "one_loop"))
 def phrase_beams(
-    generator: Generator, params: Params, sources: Sources, words: int, size: int, branches: int
+    generator: Generator, params: Params, sources: PagedSources, search: PhraseSearch, one_loop: bool
 ) -> Phrases:
-    """One2One's likeliest phrases of up to `words` words."""
-    step, state, _ = _start(generator, params, sources, 1, words + 1)
-    return devices.gathered(search_phrases(step, state, size, branches, words, _PHRASES_PER_BEAM * size))
+    """One2One's likeliest phrases."""
+    state, fixed = generator.apply(params, sources, method=Generator.start_phrases)
+    return devices.gathered(search_phrases(_step(generator, params, fixed), state, search, one_loop))

@@ -79,11 +79,11 @@ class Speller:
     def __init__(self, document: Document) -> None:
         self._tokens, self._layout = tuple(document.tokens()), Layout(document)
         self._pretokenised, self._has_words = document.pretokenised, _has_words(self._tokens)
-        self.source = StemmedSource(self._tokens)
+        self._source = StemmedSource(self._tokens)
 
     def _unbroken(self, stems: str, length: int) -> Iterator[tuple[int, Span]]:
         """The first token and the span of each occurrence that crosses no boundary."""
-        for first in self.source.occurrences(stems):
+        for first in self._source.occurrences(stems):
             span = self._layout.span(first)[0], self._layout.span(first + length - 1)[1]
             if is_unbroken(self._layout.text, span):
                 yield first, span
@@ -95,25 +95,28 @@ class Speller:
             acronym = None
         return _Occurrence(tokens, span, " ".join(text[start:end].split()), acronym[1] if acronym else "")
 
-    def can_spell(self, phrase: Phrase, stems: str) -> bool:
-        """Whether a phrase has words and can be written out. One that occurs only across boundaries is no phrase."""
-        if not self._has_words or not _has_words(phrase):
-            return False
-        if stems in self.source:
-            return (len(phrase) == 1 and phrase[0].isalnum()) or any(self._unbroken(stems, len(phrase)))
-        # An absent phrase has no number to stand for <digit>, but pretokenised text spells numbers that way.
+    def _absent(self, phrase: Phrase, score: float) -> Keyphrase | None:
         text = " ".join(phrase)
-        return (self._pretokenised or DIGIT not in phrase) and is_unbroken(text, (0, len(text)))
+        # An absent phrase has no number to stand for <digit>, but pretokenised text spells numbers that way.
+        if (DIGIT in phrase and not self._pretokenised) or not is_unbroken(text, (0, len(text))):
+            return None
+        return Keyphrase(text, round(score, 4), False, [])
 
-    def keyphrase(self, phrase: Phrase, stems: str, score: float) -> Keyphrase:
-        """The result for a phrase that `can_spell` accepts."""
+    def keyphrase(self, phrase: Phrase, stems: str, score: float) -> Keyphrase | None:
+        """None for a phrase that has no words or cannot be written out, or that occurs only across boundaries."""
+        if not self._has_words or not _has_words(phrase):
+            return None
+        if stems not in self._source:
+            return self._absent(phrase, score)
         occurrences = [
             self._occurrence(self._tokens[first : first + len(phrase)], span)
             for first, span in self._unbroken(stems, len(phrase))
         ]
         if not occurrences:
-            return Keyphrase(" ".join(phrase), round(score, 4), False, [])
-        if len(occurrences) > 1:
+            return None
+        spelling = occurrences[0].spelling
+        if len({(item.spelling, item.acronym) for item in occurrences}) > 1:
             occurrences = _one_term(occurrences, phrase)
+            spelling = _usual_spelling(occurrences, phrase)
         spans = list(dict.fromkeys(self._layout.origin(item.span) for item in occurrences))  # a formula has one span
-        return Keyphrase(_usual_spelling(occurrences, phrase), round(score, 4), True, spans)
+        return Keyphrase(spelling, round(score, 4), True, spans)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from kpgan_jax.config.paradigms import ONE2ONE, ONE2SEQ
 from kpgan_jax.config.sections import DecodingSettings
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.documents import Document
@@ -14,15 +14,17 @@ from kpgan_jax.data.results import Keyphrase
 from kpgan_jax.features.neighbours import Neighbours
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.pipeline.calibration import Evidence, Weights, fit_weights, gather_evidence, rerank
-from kpgan_jax.pipeline.candidates import Candidate, Ranked, is_gold
-from kpgan_jax.pipeline.generation import generate
-from kpgan_jax.pipeline.selection import by_expected_f1
+from kpgan_jax.pipeline.candidates import CandidateTable, Ranked, is_gold
+from kpgan_jax.pipeline.one2one import phrase_candidates
+from kpgan_jax.pipeline.one2seq import list_candidates
+from kpgan_jax.pipeline.selection import Ranking, least_by_expected_f1
 from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.pipeline.voting import with_votes
 from kpgan_jax.runtime.arrays import Params
-from kpgan_jax.text.phrases import StemmedSource
 
 Rescore = Callable[[Corpus, Ranked], Ranked]  # gives the leading candidates a discriminator's logit
+
+_CANDIDATES = {ONE2SEQ: list_candidates, ONE2ONE: phrase_candidates}
 
 
 class Fit(NamedTuple):
@@ -52,43 +54,50 @@ class Pipeline:
         """The same, with another search."""
         return replace(self, settings=replace(self.settings, decoding=decoding))
 
-    def generate(self, corpus: Corpus, wanted: int = 0) -> Ranked:
+    def generate(self, corpus: Corpus, wanted: int = 0) -> CandidateTable:
         """The generator's own candidates: at least `wanted`, if it can find so many."""
-        return generate(self.generator, self.params, corpus, self.settings, wanted)
+        return _CANDIDATES[self.settings.paradigm](self.generator, self.params, corpus, self.settings, wanted)
 
-    def evidence(self, corpus: Corpus, candidates: Ranked, wanted: int = 0) -> Evidence:
+    def evidence(self, candidates: CandidateTable, wanted: int = 0) -> Evidence:
         """All that is known of the generator's candidates, once the neighbours have voted and the rescorer has read."""
         if self.neighbours:
-            candidates = with_votes(self.neighbours, corpus, candidates, wanted)
+            candidates = with_votes(self.neighbours, candidates, wanted)
         if self.rescore:
-            candidates = self.rescore(corpus, candidates)
-        return gather_evidence(corpus, candidates)
+            candidates = CandidateTable.of_lists(candidates.corpus, self.rescore(candidates.corpus, list(candidates)))
+        return gather_evidence(candidates)
 
     def fit(self, labelled: Corpus, inherited: Weights | None = None) -> Fit:
         """Fits a calibration for these stages. It stays near the `inherited` one of a model that is fine-tuned."""
-        evidence = self.evidence(labelled, self.generate(labelled))
-        labels = [label for row, found in enumerate(evidence.ranked) for label in is_gold(labelled, row, found)]
+        evidence = self.evidence(self.generate(labelled))
+        labels = [label for row, found in enumerate(evidence.candidates) for label in is_gold(labelled, row, found)]
         gold = np.array(labels, bool)
         return Fit(fit_weights(evidence.table, gold, inherited), evidence, gold)
 
-    def rank(self, corpus: Corpus, wanted: int = 0) -> Ranked:
+    def rank(self, corpus: Corpus, wanted: int = 0) -> CandidateTable:
         """Each document's candidates, best first. The corpus must have the generator's features."""
         candidates = self.generate(corpus, wanted)
         if self.settings.gives_ranking and self.calibration:
-            return rerank(self.evidence(corpus, candidates, wanted), self.calibration)
+            return rerank(self.evidence(candidates, wanted), self.calibration)
         return candidates
 
-    def select(self, ranked: Sequence[Candidate], source: StemmedSource) -> Sequence[Candidate]:
-        """Those of one document's candidates that make its list."""
+    def select(self, ranking: Ranking) -> Sequence[int]:
+        """The places of those of one document's candidates that make its list."""
         if not self.settings.gives_ranking:
-            return ranked
-        if self.least_score is None:
-            return by_expected_f1(ranked, source)
-        return [item for item in ranked if item.score >= self.least_score]
+            return ranking.places
+        least = least_by_expected_f1(ranking) if self.least_score is None else self.least_score
+        return [place for place in ranking.places if ranking.scores[place] >= least]
 
-    def spell(self, document: Document, ranked: Sequence[Candidate], top_k: int | None) -> list[Keyphrase]:
-        """The selected phrases, or the best `top_k`, of those that can be written as the document writes."""
+    def spell(self, document: Document, ranking: Ranking, top_k: int | None) -> list[Keyphrase]:
+        """The selected phrases, or the best `top_k`. One that cannot be written out is dropped, and others chosen."""
         speller = Speller(document)
-        spellable = (item for item in ranked if speller.can_spell(item.tokens, item.stems))
-        chosen = islice(spellable, top_k) if top_k else self.select(list(spellable), speller.source)
-        return [speller.keyphrase(item.tokens, item.stems, item.score) for item in chosen]
+        spelled: dict[int, Keyphrase | None] = {}
+        while True:
+            chosen = ranking.places[:top_k] if top_k else self.select(ranking)
+            for place in chosen:
+                if place not in spelled:
+                    item = ranking.candidate(place)
+                    spelled[place] = speller.keyphrase(item.tokens, item.stems, item.score)
+            keyphrases = [keyphrase for place in chosen if (keyphrase := spelled[place])]
+            if len(keyphrases) == len(chosen):
+                return keyphrases
+            ranking = ranking.without([place for place in chosen if not spelled[place]])

@@ -1,23 +1,29 @@
 """Adds the keyphrases of a document's nearest training documents to its candidates."""
 
-from kpgan_jax.data.corpus import Corpus
+from dataclasses import replace
+
+import numpy as np
+
 from kpgan_jax.features.neighbours import Neighbours
-from kpgan_jax.pipeline.candidates import Candidate, Ranked
-from kpgan_jax.text.phrases import StemmedSource
-from kpgan_jax.text.stems import stem_phrase
+from kpgan_jax.pipeline.candidates import CandidateTable, numbered
 
 _LEAST_VOTED = 12
 
 
-def with_votes(neighbours: Neighbours, corpus: Corpus, ranked: Ranked, wanted: int) -> Ranked:
-    """Adds the phrases that neighbours vote for. The generator finds present ones better, so these are left to it."""
-    joined = []
-    for row, (found, votes) in enumerate(zip(ranked, neighbours.votes(corpus, max(wanted, _LEAST_VOTED)), strict=True)):
-        source = StemmedSource(corpus.source_tokens(row))
-        known = {item.stems: item for item in found}
-        for tokens, share in votes:
-            stems = stem_phrase(tokens)
-            if stems not in source:
-                known[stems] = Candidate(tokens, stems, known[stems].score if stems in known else 0.0, share)
-        joined.append(list(known.values()))
-    return joined
+def with_votes(neighbours: Neighbours, found: CandidateTable, wanted: int) -> CandidateTable:
+    """Adds the phrases that neighbours vote for. The generator finds present ones better, so these are left to it.
+
+    An absent phrase that both have keeps the generator's score and place, and gets the neighbours' spelling.
+    """
+    shares = neighbours.votes(found.corpus, max(wanted, _LEAST_VOTED)).tocoo()
+    columns, indices = np.unique(shares.col, return_inverse=True)
+    words, ids = numbered([neighbours.phrases[column].split() for column in columns.tolist()])
+    voted = CandidateTable.of_phrases(found.corpus, words, shares.row, ids[indices], np.zeros(shares.nnz))
+    both = found.joined(replace(voted, votes=shares.data.astype(float)))
+    own = np.arange(len(found.rows))
+    absent_votes = len(own) + np.flatnonzero(~both.is_present[len(own) :])
+    _, generated, repeated = np.intersect1d(both.keys[own], both.keys[absent_votes], return_indices=True)
+    both.scores[absent_votes[repeated]] = both.scores[generated]
+    own[generated] = absent_votes[repeated]
+    places = np.concatenate([own, np.delete(absent_votes, repeated)])
+    return both.take(places[np.argsort(both.rows[places], kind="stable")])

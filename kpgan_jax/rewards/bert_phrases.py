@@ -26,7 +26,7 @@ from kpgan_jax.decoding.steps import Rollouts
 from kpgan_jax.models.discriminator import discriminator_shapes, initial_discriminator
 from kpgan_jax.ops.bert_kernels import round_kernels
 from kpgan_jax.pipeline.calibration import probabilities
-from kpgan_jax.pipeline.candidates import Candidate, Ranked, is_gold
+from kpgan_jax.pipeline.candidates import Candidate, CandidateTable, Ranked, is_gold
 from kpgan_jax.pipeline.rescoring import MOST_LISTED, MOST_RESCORED, Rescorer
 from kpgan_jax.pipeline.stages import Fit, Pipeline, Rescore
 from kpgan_jax.rewards.reward import BertFolders, Returns, ReturnsOf, RewardContext
@@ -102,7 +102,7 @@ def _optimiser(settings: DiscriminatorSettings, steps: int, params: Params) -> o
 
 def _training_candidates(context: RewardContext, index: int, block: Corpus) -> Ranked:
     """The generator's, for one block of the training documents. A pass over all can take hours, so each is kept."""
-    ranked = context.remember(f"proposals-{index}", partial(context.pipeline.generate, block))
+    ranked = context.remember(f"proposals-{index}", lambda: list(context.pipeline.generate(block)))
     return [[Candidate(tuple(tokens), *rest) for tokens, *rest in found] for found in ranked]
 
 
@@ -152,7 +152,7 @@ class BertPhraseReward(RewardModel):
     def _validate(self, context: RewardContext, params: Params) -> Metrics:
         """The loss is that of the joint probability, since an overconfident discriminator can still add the most."""
         weights, evidence, is_real = self._fit(context, self._rescoring(context, params))
-        logits = np.array([item.logit for found in evidence.ranked for item in found], np.float32)
+        logits = evidence.candidates.logits.astype(np.float32)
         joint = probabilities(evidence.table, weights)
         loss = -np.log(np.where(is_real, joint, 1 - joint).clip(1e-9)).sum() / max(len(is_real), 1)
         return phrase_separation(np.nan_to_num(logits), is_real, ~np.isnan(logits)) | {"loss": loss}
@@ -188,9 +188,12 @@ class BertPhraseReward(RewardModel):
         weights = cache(lambda: self._fit(context, pipeline).weights)  # not needed if every block is remembered
 
         def of_block(index: int, block: Corpus) -> list[list[tuple[Phrase, float]]]:
-            found = pipeline.generate(block) if context.data.unlabelled else _training_candidates(context, index, block)
-            ranked, table = pipeline.evidence(block, found)
-            chances = np.split(probabilities(table, weights()), np.cumsum(list(map(len, ranked)))[:-1])
+            if context.data.unlabelled:
+                found = pipeline.generate(block)
+            else:
+                found = CandidateTable.of_lists(block, _training_candidates(context, index, block))
+            ranked, table = pipeline.evidence(found)
+            chances = np.split(probabilities(table, weights()), ranked.bounds[1:-1])
             return [list(target.items()) for target in map(target_log_probs, ranked, chances)]
 
         return [

@@ -9,7 +9,7 @@ from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.data.schedule import Schedule
 from kpgan_jax.decoding.steps import Rollouts
-from kpgan_jax.pipeline.generation import generate_lists
+from kpgan_jax.pipeline.one2seq import generate_lists
 from kpgan_jax.pipeline.stages import Pipeline
 
 _DOCUMENTS_SAMPLED_AT_ONCE = 768

@@ -1,17 +1,19 @@
 """A generator's F1 on the validation documents, by the scorer of `kpgan-eval`."""
 
+from collections.abc import Iterable
+
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.evaluation.metrics import Scores
 from kpgan_jax.evaluation.scoring import Case, score
 from kpgan_jax.pipeline.calibration import Weights, rerank
-from kpgan_jax.pipeline.candidates import Ranked
+from kpgan_jax.pipeline.candidates import Candidate
+from kpgan_jax.pipeline.selection import rankings
 from kpgan_jax.pipeline.stages import Pipeline
 from kpgan_jax.runtime.arrays import Metrics
 from kpgan_jax.storage.iterations import CRITERION, Validation
-from kpgan_jax.text.phrases import StemmedSource
 
 
-def _scores(valid: Corpus, ranked: Ranked) -> dict[str, Scores]:
+def _scores(valid: Corpus, ranked: Iterable[Iterable[Candidate]]) -> dict[str, Scores]:
     return score(
         Case(valid.source_tokens(row), valid.gold(row), [item.tokens for item in found])
         for row, found in enumerate(ranked)
@@ -34,7 +36,7 @@ def validate_f1(pipeline: Pipeline, valid: Corpus, inherited: Weights | None = N
         return Validation(_metrics(scores, scores))
     fit = pipeline.fit(valid, inherited)
     ranked = rerank(fit.evidence, fit.weights)
-    selected = [pipeline.select(found, StemmedSource(valid.source_tokens(row))) for row, found in enumerate(ranked)]
+    selected = (map(ranking.candidate, pipeline.select(ranking)) for ranking in rankings(ranked))
     return Validation(_metrics(_scores(valid, ranked), _scores(valid, selected)), fit.weights)
 
 
