@@ -24,7 +24,7 @@ class Sources(NamedTuple):
     lexical: AnyArray = None  # [rows, width, features]
     contextual: AnyArray = None  # [rows, width, features], from the frozen BERT
     title_lengths: AnyArray = None  # [rows]
-    # Only where a row holds several documents, with padding between: where in the row each word first stands in its own.
+    # Only for rows of several documents, with padding between: where in the row each word first stands in its own.
     firsts: AnyArray = None
 
 

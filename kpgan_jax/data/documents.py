@@ -21,6 +21,10 @@ _OPENING = re.compile(
 )
 
 
+def _lacks_stop(title: list[str], pretokenised: bool) -> bool:
+    return bool(title) and title[-1] != "." and not pretokenised
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """A paper as it was read, markup included. Its methods give the clean text and the tokens."""
@@ -67,8 +71,7 @@ class Document:
     def title_tokens(self, cased: bool = False) -> list[str]:
         """The title, closed by a full stop."""
         tokens = self._tokenised(self.clean_title(), cased)
-        lacks_stop = bool(tokens) and tokens[-1] != "." and not self.pretokenised
-        return [*tokens, "."] if lacks_stop else tokens
+        return [*tokens, "."] if _lacks_stop(tokens, self.pretokenised) else tokens
 
     def body_tokens(self, cased: bool = False) -> list[str]:
         """The tokens of the body, less its markup."""
@@ -97,8 +100,12 @@ class Layout:
         self._given_body_start = len(document.text) - len(document.body)
         self.text = f"{self._title.text}{PARAGRAPH}{self._body.text}"
         self._offsets = Offsets(self.text, document.pretokenised)
-        self._title_length = len(tokenise(self._title.text, document.pretokenised))
-        self._has_added_stop = len(document.title_tokens()) > self._title_length
+        title = tokenise(self._title.text, document.pretokenised)
+        self._title_length = len(title)
+        self._has_added_stop = _lacks_stop(title, document.pretokenised)
+        self.tokens = self._offsets.tokens  # as `Document.tokens`
+        if self._has_added_stop:
+            self.tokens = (*title, ".", *self.tokens[len(title) :])
 
     def span(self, token: int) -> Span:
         """From an index into the document's tokens to offsets into the clean text.

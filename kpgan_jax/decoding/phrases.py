@@ -1,6 +1,7 @@
 """One2One's beam search, which gives the probability of each likely phrase in a few steps."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -50,7 +51,7 @@ class PhraseSearch(NamedTuple):
     size: int
     branches: int
     words: int  # the most in a phrase
-    count: int  # of the phrases that it gives
+    phrases: int  # the most that it gives
 
     def prefixes(self, length: int) -> int:
         """How many of that length are decoded."""
@@ -79,7 +80,7 @@ def _decode_lengths(step: Step, beam: Beam, search: PhraseSearch, lengths: range
     kept = width if len(lengths) > 1 else int(widths[lengths.stop])
     rows = jnp.arange(len(beam.ids))[:, None]
 
-    def advance(beam: Beam, sizes: tuple[Array, Array, Array]) -> tuple[Beam, Phrases]:
+    def advance(beam: Beam, sizes: Sequence[AnyArray]) -> tuple[Beam, Phrases]:
         length, open_prefixes, open_branches = sizes
         log_probs = jnp.where(jnp.arange(width)[None] < open_prefixes, beam.log_probs, -jnp.inf)
         state, following = step(beam.state, beam.last)
@@ -95,7 +96,7 @@ def _decode_lengths(step: Step, beam: Beam, search: PhraseSearch, lengths: range
 
     sizes = np.array(lengths), widths[lengths], branchings[lengths]
     if len(lengths) == 1:  # a loop could not change the beam's width
-        return advance(_resized(beam, width), tuple(jnp.asarray(values[0]) for values in sizes))
+        return advance(_resized(beam, width), [values[0] for values in sizes])
     beam, closed = jax.lax.scan(advance, _resized(beam, width), sizes)
     return beam, jax.tree.map(lambda values: values.swapaxes(0, 1).reshape(len(rows), -1, *values.shape[3:]), closed)
 
@@ -120,5 +121,5 @@ def search_phrases(step: Step, state: State, search: PhraseSearch, one_loop: boo
         beam, closed = _decode_lengths(step, beam, search, lengths)
         found.append(closed)
     ids, log_probs = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), *found)
-    log_probs, places = jax.lax.top_k(log_probs, min(search.count, log_probs.shape[1]))
+    log_probs, places = jax.lax.top_k(log_probs, min(search.phrases, log_probs.shape[1]))
     return Phrases(ids[jnp.arange(rows)[:, None], places], log_probs)

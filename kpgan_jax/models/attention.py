@@ -1,5 +1,7 @@
 """Two ways to score source positions for decoder states."""
 
+from collections.abc import Sequence
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -72,16 +74,31 @@ class AdditiveAttention(nn.Module):
         states: Float[Array, "rows queries hidden"],
         keys: Float[Array, "rows width hidden"],
         is_real: Bool[Array, "rows width"],
+        continues: Bool[Array, " rows"] | None = None,
     ) -> Scores:
-        """The attention of each state in turn, given the sum of the earlier ones."""
+        """The attention of each state in turn, given the sum of the earlier ones.
 
-        @jax.checkpoint
-        def advance(coverage: Array, queries: Array) -> tuple[Array, Array]:
-            attention = attend(self._scores(queries[:, None], keys, coverage), is_real[:, None])
-            return coverage + attention, attention[:, 0]
+        With `continues`, the rows are parts of targets. They take turns, and a marked one goes on from the one before.
+        """
 
-        nothing = jnp.zeros(is_real.shape)[:, None]
-        return jax.lax.scan(advance, nothing, self.query(states).swapaxes(0, 1))[1].swapaxes(0, 1)
+        def in_turn(coverage: Array, queries: Array, keys: Array, is_real: Array) -> tuple[Array, Array]:
+            @jax.checkpoint
+            def advance(coverage: Array, queries: Array) -> tuple[Array, Array]:
+                attention = attend(self._scores(queries[:, None], keys, coverage), is_real[:, None])
+                return coverage + attention, attention[:, 0]
+
+            coverage, attention = jax.lax.scan(advance, coverage, queries.swapaxes(0, 1))
+            return coverage, attention.swapaxes(0, 1)
+
+        def next_row(coverage: Array, row: Sequence[Array]) -> tuple[Array, Array]:
+            goes_on, *arrays = row
+            coverage, attention = in_turn(jnp.where(goes_on, coverage, 0), *(values[None] for values in arrays))
+            return coverage, attention[0]
+
+        queries, nothing = self.query(states), jnp.zeros(is_real.shape)[:, None]
+        if continues is None:
+            return in_turn(nothing, queries, keys, is_real)[1]
+        return jax.lax.scan(next_row, nothing[:1], (continues, queries, keys, is_real))[1]
 
 
 class _Key(nn.Module):

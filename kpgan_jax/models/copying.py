@@ -22,12 +22,13 @@ def _pick(values: Array, index: Array) -> Array:
     return jnp.take_along_axis(values, index[..., None], axis=-1, mode="clip")[..., 0]
 
 
-def mix(gate: Array, generated: Array, attention: Array, source: Array, ids: Array, pages: Pages = WHOLE_ROWS) -> Array:
-    """The copy mechanism of catSeq (Yuan et al. 2020): log(g P_vocabulary(w) + (1 - g) the attention on w).
+def copy_mass(attention: Array, source: Array, ids: Array, pages: Pages = WHOLE_ROWS) -> Array:
+    """The attention on the source positions that hold `ids`."""
+    return pages.total(jnp.where(source[:, None] == pages.spread(ids)[..., None], attention, 0).sum(-1))
 
-    `generated` is the probability of `ids` under the vocabulary's softmax.
-    """
-    copied = pages.total(jnp.where(source[:, None] == pages.spread(ids)[..., None], attention, 0).sum(-1))
+
+def mix(gate: Array, generated: Array, copied: Array) -> Array:
+    """The copy mechanism of catSeq (Yuan et al. 2020): log(g P_vocabulary(w) + (1 - g) the attention on w)."""
     return jnp.log(gate * generated + (1 - gate) * copied + EPSILON)
 
 
@@ -102,9 +103,8 @@ class CopyDistribution:
 
     def log_prob(self, ids: Array) -> Array:
         """Of one word for each list."""
-        return mix(
-            self.gate, self._generated(ids[..., None])[..., 0], self.attention, self.source.ids, ids, self.source.pages
-        )
+        copied = copy_mass(self.attention, self.source.ids, ids, self.source.pages)
+        return mix(self.gate, self._generated(ids[..., None])[..., 0], copied)
 
     def _best_in_source(self, count: int) -> tuple[Array, Array]:
         """The probabilities and ids of the likeliest source words of each page, side by side for each row."""

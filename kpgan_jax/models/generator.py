@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from kpgan_jax.config.sections import GeneratorSettings
-from kpgan_jax.data.batches import TILE, Sources, Targets
+from kpgan_jax.data.batches import Sources, Targets
 from kpgan_jax.data.corpus import EOS_ID, PAD_ID, UNK_ID
 from kpgan_jax.data.packing import PagedSources
 from kpgan_jax.models.attention import AdditiveAttention, PointerAttention, attend
-from kpgan_jax.models.copying import BLOCK, CopyDistribution, SourceWords, mix, reachable
+from kpgan_jax.models.copying import BLOCK, CopyDistribution, SourceWords, copy_mass, mix, reachable
 from kpgan_jax.models.diversity import TARGET_SIZE, TargetEncoder
 from kpgan_jax.models.gru import GRU, BiGRU, both_ways, final_states
 from kpgan_jax.models.linear import Linear, uniform
@@ -24,6 +24,7 @@ from kpgan_jax.ops.output_softmax import output_logits, output_probability, stac
 from kpgan_jax.ops.pages import WHOLE_ROWS, Pages
 from kpgan_jax.ops.pooling import pool_packed, pool_padded
 from kpgan_jax.ops.products import batch_matmul
+from kpgan_jax.ops.tiles import Tiles
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 _CONTEXT_SIZE = 128
@@ -196,21 +197,32 @@ class Generator(nn.Module):
         states = self.decoder(fed.swapaxes(0, 1), mask.T, initial, restart=self._restarts(last.T)).swapaxes(0, 1)
         if self.config.target_encoder:
             self.sow("losses", "diversity", self.target_encoder.loss(written, states, initial, ids, mask))
-        reviewed = self.review(initial, states) if self.config.review else None
-        covering = self.attention.covering(states, memory.keys, memory.ids != PAD_ID) if self.config.coverage else None
+        tiles = Tiles(targets.tiles, *ids.shape)
+        context, copied = self._attend_to_targets(memory, states, last, ids, tiles)
+        reviewed = self.review(initial, states, tiles) if self.config.review else None
+        hidden, gate = self._read_out(context, tiles.cut(states), tiles.cut(inputs), reviewed, train)
+        generated = output_probability(self.dtype, hidden, self.output_kernel, self.output_bias, tiles.cut(ids))
+        return jnp.where(mask, tiles.restore(mix(gate, generated, copied)), 0)
 
-        tiled_ids, states, inputs, last, reviewed, attention = jax.tree.map(
-            lambda values: values.reshape(-1, TILE, *values.shape[2:])[targets.tiles],
-            (ids, states, inputs, last, reviewed, covering),
-        )
-        memory = jax.tree.map(lambda values: values[targets.tiles // (ids.shape[1] // TILE)], memory)
-        if attention is None:
+    def _attend_to_targets(
+        self, memory: Memory, states: Array, last: Array, ids: Array, tiles: Tiles
+    ) -> tuple[Array, Array]:
+        """For each tile, the contexts and the attention on its target words.
+
+        Additive attention is costly, so it is spared the padding. A dot product costs less than the copy of the memory
+        that each tile would need. With coverage, tiles take turns, which only a CPU can afford.
+        """
+        by_tiles = not self.config.pointer_attention and (not self.config.coverage or jax.default_backend() == "cpu")
+        if by_tiles:
+            memory = jax.tree.map(tiles.spread, memory)
+            states, last, ids = tiles.cut(states), tiles.cut(last), tiles.cut(ids)
+        if isinstance(self.attention, AdditiveAttention) and self.config.coverage:
+            continues = tiles.first_steps > 0 if by_tiles else None
+            attention = self.attention.covering(states, memory.keys, memory.ids != PAD_ID, continues)
+        else:
             attention = self._attend(memory, states, last, decoding=False)
-        hidden, gate = self._read_out(memory.weighted_sum(attention), states, inputs, reviewed, train)
-        generated = output_probability(self.dtype, hidden, self.output_kernel, self.output_bias, tiled_ids)
-        log_probs = mix(gate, generated, attention, memory.ids, tiled_ids)
-        log_probs = jnp.zeros((ids.size // TILE, TILE)).at[targets.tiles].set(log_probs).reshape(ids.shape)
-        return jnp.where(mask, log_probs, 0)
+        context, copied = memory.weighted_sum(attention), copy_mass(attention, memory.ids, ids)
+        return (context, copied) if by_tiles else (tiles.cut(context), tiles.cut(copied))
 
     def start(self, sources: Sources, lists: int, steps: int) -> tuple[DecoderState, Fixed]:
         """The decoder's first state for `lists` lists per row of at most `steps` tokens, and all that `step` reads."""

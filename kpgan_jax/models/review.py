@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from kpgan_jax.models.attention import AdditiveAttention, attend
+from kpgan_jax.ops.tiles import Tiles
 
 
 class History(NamedTuple):
@@ -28,12 +29,13 @@ class Review(nn.Module):
         self.attention = AdditiveAttention(self.hidden, self.dtype)
 
     def __call__(
-        self, initial: Float[Array, "rows hidden"], states: Float[Array, "rows steps hidden"]
-    ) -> Float[Array, "rows steps hidden"]:
-        """The summary at every step of a target."""
+        self, initial: Float[Array, "rows hidden"], states: Float[Array, "rows steps hidden"], tiles: Tiles
+    ) -> Float[Array, "tiles tile hidden"]:
+        """The summary at every step of the tiles."""
         earlier = jnp.concatenate([initial[:, None], states[:, :-1]], axis=1)
-        scores = self.attention(states, self.attention.keys(earlier, decoding=False))
-        return attend(scores, jnp.tri(states.shape[1], dtype=bool)[None]) @ earlier
+        scores = self.attention(tiles.cut(states), tiles.spread(self.attention.keys(earlier, decoding=False)))
+        is_earlier = jnp.tri(tiles.steps, dtype=bool)[None].repeat(tiles.rows, axis=0)
+        return attend(scores, tiles.cut(is_earlier)) @ tiles.spread(earlier)
 
     def _with(self, history: History, states: Array) -> History:
         time = history.length[0, 0]

@@ -32,4 +32,4 @@ def by_row(
     for (rows, _), batch in zip(plans, devices.overlapped(run_batch, plans), strict=True):
         arrays, structure = jax.tree.flatten(batch)
         for index, row in enumerate(rows.tolist()):
-            yield row, structure.unflatten([values[index] for values in arrays])
+            yield row, jax.tree.unflatten(structure, [values[index] for values in arrays])

@@ -12,12 +12,12 @@ from kpgan_jax.decoding.beam import beam_search
 from kpgan_jax.decoding.phrases import Phrases, PhraseSearch, search_phrases
 from kpgan_jax.decoding.rollouts import roll_out
 from kpgan_jax.decoding.steps import Rollouts, State, Step
-from kpgan_jax.models.generator import Fixed, Generator
+from kpgan_jax.models.generator import Generator
 from kpgan_jax.runtime import devices
-from kpgan_jax.runtime.arrays import Params
+from kpgan_jax.runtime.arrays import Params, PyTree
 
 
-def _step(generator: Generator, params: Params, fixed: Fixed) -> Step:
+def _step(generator: Generator, params: Params, fixed: PyTree) -> Step:
     def step(state: State, last: Array) -> State:
         return generator.apply(params, fixed, state, last, method=Generator.step)
 

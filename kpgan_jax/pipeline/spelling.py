@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from kpgan_jax.data.documents import Document, Layout
@@ -29,6 +30,7 @@ def _has_words(tokens: Iterable[str]) -> bool:
     return any(character.isalnum() for token in tokens for character in token)
 
 
+@lru_cache(maxsize=1 << 12)
 def _singular(tokens: Phrase) -> Phrase:
     """Among words with one stem, the same for `study` and `studies`, but not for `optimal` and `optimization`."""
     return tuple(token.rstrip("seyi") for token in tokens)
@@ -77,7 +79,8 @@ class Speller:
     """Finds a model's phrases in a document, and spells them as it does."""
 
     def __init__(self, document: Document) -> None:
-        self._tokens, self._layout = tuple(document.tokens()), Layout(document)
+        self._layout = Layout(document)
+        self._tokens = self._layout.tokens
         self._pretokenised, self._has_words = document.pretokenised, _has_words(self._tokens)
         self._source = StemmedSource(self._tokens)
 
@@ -114,9 +117,10 @@ class Speller:
         ]
         if not occurrences:
             return None
-        spelling = occurrences[0].spelling
-        if len({(item.spelling, item.acronym) for item in occurrences}) > 1:
+        if len({(item.tokens, item.spelling.lower(), item.acronym) for item in occurrences}) > 1:
             occurrences = _one_term(occurrences, phrase)
+        spelling = occurrences[0].spelling
+        if len({item.spelling for item in occurrences}) > 1:
             spelling = _usual_spelling(occurrences, phrase)
         spans = list(dict.fromkeys(self._layout.origin(item.span) for item in occurrences))  # a formula has one span
         return Keyphrase(spelling, round(score, 4), True, spans)

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from bisect import bisect
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, repeat
+from itertools import accumulate, chain
 
 import regex
 
@@ -53,7 +54,7 @@ def tokenise(text: str, pretokenised: bool = False) -> list[str]:
     if pretokenised:
         return text.lower().split()
     # No token crosses white space, so each distinct chunk meets the regular expression once.
-    return [token for chunk in text.split() for token in _chunk_tokens(chunk)]
+    return list(chain.from_iterable(map(_chunk_tokens, text.split())))
 
 
 @lru_cache(maxsize=1 << 18)
@@ -68,26 +69,36 @@ def tokenise_cased(text: str, pretokenised: bool = False) -> list[str]:
     return [token for chunk in text.split() for token in _cased_chunk_tokens(chunk)]
 
 
+@lru_cache(maxsize=1 << 14)
+def _chunk_spans(chunk: str) -> list[Span]:
+    return [match.span() for match in _TOKEN.finditer(chunk)]
+
+
 class Offsets:
-    """Where each token of `tokenise` stands in a text. Only the spans that are asked for are worked out."""
+    """The `tokens` of a text, and where each stands in it. Only the spans that are asked for are worked out."""
 
     def __init__(self, text: str, pretokenised: bool = False) -> None:
-        self._pattern = _CHUNK if pretokenised else _TOKEN
+        self._pretokenised = pretokenised
         self._chunks = text.split()
-        # For each chunk, how much white space, how many other characters and how many tokens stand before it.
-        self._gaps = list(accumulate(map(len, _CHUNK.split(text))))
+        of_chunks = (
+            [(chunk.lower(),) for chunk in self._chunks] if pretokenised else list(map(_chunk_tokens, self._chunks))
+        )
+        self.tokens = tuple(chain.from_iterable(of_chunks))
+        # For each chunk, how many tokens, how many of their characters and how much white space stand before it.
+        self._firsts = list(accumulate(map(len, of_chunks), initial=0))
         self._lengths = list(accumulate(map(len, self._chunks), initial=0))
-        counts = repeat(1, len(self._chunks)) if pretokenised else map(len, map(_chunk_tokens, self._chunks))
-        self._firsts = list(accumulate(counts, initial=0))
-        self._spans: dict[int, list[Span]] = {}
+        leading = len(text) - len(text.lstrip())
+        self._gaps: Sequence[int] = range(leading, leading + len(self._chunks))
+        if len(text.strip()) != self._lengths[-1] + len(self._chunks) - 1:  # some gap is over one character
+            self._gaps = list(accumulate(map(len, _CHUNK.split(text))))
 
     def __len__(self) -> int:
-        return self._firsts[-1]
+        return len(self.tokens)
 
     def __getitem__(self, token: int) -> Span:
-        chunk = bisect(self._firsts, token) - 1
-        if chunk not in self._spans:
-            self._spans[chunk] = [match.span() for match in self._pattern.finditer(self._chunks[chunk])]
-        start, end = self._spans[chunk][token - self._firsts[chunk]]
-        offset = self._gaps[chunk] + self._lengths[chunk]
+        index = bisect(self._firsts, token) - 1
+        chunk, offset = self._chunks[index], self._gaps[index] + self._lengths[index]
+        if self._pretokenised:
+            return offset, offset + len(chunk)
+        start, end = _chunk_spans(chunk)[token - self._firsts[index]]
         return offset + start, offset + end
