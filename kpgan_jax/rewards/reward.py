@@ -10,7 +10,7 @@ import numpy as np
 
 from kpgan_jax.config import Config
 from kpgan_jax.config.paradigms import ONE2ONE, ONE2SEQ, Paradigm
-from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.data.corpus import EOS_ID, PAD_ID, Corpus
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.decoding.steps import Rollouts
@@ -107,6 +107,10 @@ class Reward:
 
         def checked_returns(rows: Ints, padded: Rollouts) -> Returns:
             rollouts = Rollouts._make(values[: len(rows)] for values in padded)
+            if context.pipeline.settings.paradigm.restarts:  # where a phrase without its end could not be predicted
+                rollouts = rollouts._replace(
+                    spelled=np.where((rollouts.ids == EOS_ID).any(-1, keepdims=True), rollouts.spelled, PAD_ID)
+                )
             return self._checked(self.returns(context.data.rewarded, rows, rollouts), rollouts)
 
         return checked_returns

@@ -42,22 +42,34 @@ class Samples(NamedTuple):
     baseline: AnyArray
 
 
-def join_samples(drawn: Rollouts, returns: Returns, steps: int, only_finished: bool) -> Samples:
-    """A rollout for which there is no room is left out. So is one without its `<eos>`, if `only_finished`."""
+def _closed(ids: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """With an `<eos>` after each rollout that was cut short, so that the decoder starts afresh for the next one."""
+    is_cut = (lengths > 0) & ~(ids == EOS_ID).any(-1)
+    return np.concatenate([ids, np.where(is_cut, EOS_ID, 0)[..., None]], axis=-1), lengths + is_cut
+
+
+def join_samples(drawn: Rollouts, returns: Returns, steps: int, needs_eos: bool) -> Samples:
+    """A rollout for which there is no room is left out. If each `needs_eos`, one that is added earns nothing."""
     ids, lengths = drawn.ids[:, SAMPLED:], drawn.lengths[:, SAMPLED:]
-    if only_finished:
-        lengths = np.where((ids == EOS_ID).any(-1), lengths, 0)
+    drawn_shape = ids.shape[1:]
+    if needs_eos:
+        ids, lengths = _closed(ids, lengths)
     lengths = np.where(lengths.cumsum(-1) <= steps, lengths, 0)
     rows, samples, times = np.nonzero(np.arange(ids.shape[-1]) < lengths[..., None])
     places = (lengths.cumsum(-1) - lengths)[rows, samples] + times
 
     def joined(values: np.ndarray, dtype: type) -> np.ndarray:
         table: np.ndarray = np.zeros((len(ids), steps), dtype)
-        table[rows, places] = np.broadcast_to(values, (len(values), *ids.shape[1:]))[rows, samples, times]
+        table[rows, places] = values[rows, samples, times]
         return table
 
-    earned, baseline = joined(returns.sampled, np.float32), joined(returns.baseline[:, None], np.float32)
-    return Samples(joined(ids, np.int32), lengths.sum(-1), earned, baseline)
+    def per_token(values: np.ndarray) -> np.ndarray:
+        values = np.broadcast_to(values, (len(values), *drawn_shape))
+        return joined(np.pad(values, ((0, 0), (0, 0), (0, 1))), np.float32)
+
+    return Samples(
+        joined(ids, np.int32), lengths.sum(-1), per_token(returns.sampled), per_token(returns.baseline[:, None])
+    )
 
 
 def _tiled(samples: Samples, trimmed: bool) -> Targets:

@@ -4,11 +4,11 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
+from kpgan_jax.pipeline.generation import generate
 from numpy.testing import assert_allclose
 
 from kpgan_jax.data.batches import pad_sources, tile_targets
 from kpgan_jax.data.corpus import EOS_ID
-from kpgan_jax.pipeline.generation import generate
 from kpgan_jax.pipeline.searches import phrase_beams
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("tiny", ["compact"], indirect=True)]

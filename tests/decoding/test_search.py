@@ -3,6 +3,7 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
+from kpgan_jax.pipeline.generation import generate
 from numpy.testing import assert_allclose
 
 from kpgan_jax.data.batches import pad_sources, tile_targets
@@ -10,7 +11,6 @@ from kpgan_jax.data.corpus import EOS_ID, SEP_ID, UNK_ID, encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.decoding.steps import Rollouts
 from kpgan_jax.pipeline.candidates import by_consensus, in_output_order
-from kpgan_jax.pipeline.generation import generate
 from kpgan_jax.pipeline.searches import beams, rollouts
 
 ROWS, SEEDS = np.arange(3), np.arange(4, dtype=np.uint32)

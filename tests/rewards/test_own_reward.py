@@ -73,10 +73,7 @@ def test_a_few_steps_move_the_generator_the_way_of_the_reward(rewarded):
     assert share_with_the_word(rewarded[0], 1) > share_with_the_word(rewarded[0], 0)
 
 
-def test_the_generator_moves_the_way_of_the_reward(configure, toy_settings, request):
-    if configure().paradigm == kpgan_jax.ONE2ONE:
-        reason = "a phrase with no <eos> gets no gradient, so it in effect earns the baseline and takes over"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
+def test_the_generator_moves_the_way_of_the_reward(configure, toy_settings):
     papers = list(kpgan_jax.read(toy_settings["train"])) * 5  # many steps before the one validation
     seeking, shunning = (configure(unlabelled=papers, g_learning_rate=0.01) for _ in range(2))
     fit(seeking, Word(sign=1))
