@@ -14,7 +14,7 @@ from absl import logging as library_log
 from kpgan_jax import __version__
 from kpgan_jax.config.sections import DECODINGS, Columns
 from kpgan_jax.errors import KpganError, UsageError
-from kpgan_jax.runtime.tuning import tune_process
+from kpgan_jax.runtime.tuning import collect_garbage_seldom, tune_process
 
 Command = Callable[[flags.FlagValues], None]
 Groups = Mapping[str, Sequence[str]]  # names of flags, by their heading in the help
@@ -118,6 +118,7 @@ def _parse_and_run(values: flags.FlagValues, command: Command) -> None:
     del values.quiet, values.version  # so that a command can pass all of its flags on as keywords
     signal.signal(signal.SIGTERM, _terminate)
     tune_process()
+    collect_garbage_seldom()
     command(values)
 
 

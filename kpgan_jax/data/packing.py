@@ -1,7 +1,7 @@
 """Batches of one shape for documents of any length: rows of several documents, and pages of part of one."""
 
-import heapq
 import math
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -58,27 +58,22 @@ def first_occurrences(corpus: Corpus) -> Ints:
     return (firsts[words] - sources.starts[rows]).astype(np.int32)
 
 
-def _deal(lengths: Ints, rows: int, width: int) -> list[Placement] | None:
-    """The longest first, each to the emptiest row, with one padding token between them. None if they do not fit."""
-    free = [(0, row) for row in range(rows)]
+def plan_rows(lengths: Ints, height: int, width: int) -> list[list[Placement]]:
+    """Few batches of `height` rows, which each get long and short documents.
+
+    The longest go first, each to the fullest row that has room for it. One padding token stands between two.
+    """
+    rooms: list[tuple[int, int]] = []  # each row's free tokens and its number, in rising order
     placements = []
     for document in np.argsort(-lengths, kind="stable").tolist():
-        start, row = free[0]
-        end = start + int(lengths[document])
-        if end > width:
-            return None
-        placements.append(Placement(document, row, start, end))
-        heapq.heapreplace(free, (end + 1, row))
-    return placements
-
-
-def plan_rows(lengths: Ints, height: int, width: int) -> list[list[Placement]]:
-    """Few batches of `height` rows, which each get long and short documents."""
-    batches = math.ceil(lengths.sum() / (height * width))
-    while (placements := _deal(lengths, batches * height, width)) is None:
-        batches += 1
+        length = int(lengths[document])
+        fullest = bisect_left(rooms, (length, 0))
+        room, row = rooms.pop(fullest) if fullest < len(rooms) else (width, len(rooms))
+        placements.append(Placement(document, row, width - room, width - room + length))
+        insort(rooms, (room - length - 1, row))
+    batches = math.ceil(len(rooms) / height)
     plans: list[list[Placement]] = [[] for _ in range(batches)]
-    for placement in sorted(placements, key=lambda placement: placement.row):
+    for placement in placements:
         plans[placement.row % batches].append(placement._replace(row=placement.row // batches))
     return plans
 

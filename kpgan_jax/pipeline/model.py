@@ -1,7 +1,10 @@
 """A trained model, from texts and records to their keyphrases."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -9,7 +12,7 @@ from typing import Any
 from kpgan_jax.arguments import checked
 from kpgan_jax.config import Config
 from kpgan_jax.config.sections import DECODINGS, Columns
-from kpgan_jax.data.corpus import encode_documents
+from kpgan_jax.data.corpus import Corpus, encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Prediction
 from kpgan_jax.data.windows import in_windows
@@ -18,26 +21,41 @@ from kpgan_jax.features.featuriser import Featuriser
 from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.formats.arrivals import bursts
 from kpgan_jax.formats.readers import as_documents
+from kpgan_jax.pipeline.one2one import FEW_DOCUMENTS
 from kpgan_jax.pipeline.selection import merge_windows, rankings
 from kpgan_jax.pipeline.stages import Pipeline
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
 
-_DOCUMENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 512, 1_000_000
+_DOCUMENTS_AT_ONCE = 512
+_CHARACTERS_AT_ONCE = 1_000_000
 _MOST_MERGED = 200
 
 
 def in_chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """As many at a time as fill batches well and take little memory."""
+    """As many at a time as fill batches well and take little memory.
+
+    The last few stay with the chunk before them, since they would need programs of their own.
+    """
+    full: list[Document] = []
     chunk, size = list[Document](), 0
     for document in documents:
         chunk.append(document)
         size += len(document.body)
-        if len(chunk) == _DOCUMENTS_AT_ONCE or size >= _CHARACTERS_AT_ONCE:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+        is_full = len(chunk) == _DOCUMENTS_AT_ONCE or size >= _CHARACTERS_AT_ONCE
+        if full and (is_full or len(chunk) > FEW_DOCUMENTS):
+            yield full
+            full = []
+        if is_full:
+            full, chunk, size = chunk, [], 0
+    if full or chunk:
+        yield full + chunk
+
+
+def _even_blocks(windows: Corpus) -> Iterator[Corpus]:
+    """One long document can have thousands of windows."""
+    blocks = math.ceil(len(windows) / (_DOCUMENTS_AT_ONCE + FEW_DOCUMENTS))
+    return windows.blocks(math.ceil(len(windows) / blocks))
 
 
 @dataclass(frozen=True, repr=False)
@@ -93,20 +111,22 @@ class Model:
     def _results(
         self, documents: Iterable[Document], pipeline: Pipeline, top_k: int | None
     ) -> Iterator[tuple[Document, Prediction]]:
-        def predict_chunk(chunk: list[Document]) -> list[tuple[Document, Prediction]]:
-            return list(zip(chunk, self._predict(chunk, pipeline, top_k), strict=True))
-
-        return chain.from_iterable(devices.overlapped(predict_chunk, in_chunks(documents)))
-
-    def _predict(self, documents: Sequence[Document], pipeline: Pipeline, top_k: int | None) -> Iterator[Prediction]:
-        if self.config.guess_titles:
-            documents = [document.with_guessed_title() for document in documents]
-        has_bert = bool(self.config.context_layers or pipeline.rescore)
-        windows, counts = in_windows(encode_documents(documents, self.vocabulary.words, keep_capitals=has_bert))
+        """The generator works on one block of windows while this thread reads the next and spells the last."""
         wanted = top_k or 0
-        ranked = (
-            found for block in windows.blocks() for found in rankings(pipeline.rank(self.featurise(block), wanted))
-        )
-        for document, count in zip(documents, counts, strict=True):
-            ranking = next(ranked) if count == 1 else merge_windows(islice(ranked, count), _MOST_MERGED + wanted)
-            yield Prediction(document.id, pipeline.spell(document, ranking, top_k))
+        waiting: deque[tuple[Document, Document, int]] = deque()  # as given, as read, and its number of windows
+
+        def blocks() -> Iterator[Corpus]:
+            has_bert = bool(self.config.context_layers or pipeline.rescore)
+            for chunk in in_chunks(documents):
+                titled = [item.with_guessed_title() for item in chunk] if self.config.guess_titles else chunk
+                windows, counts = in_windows(encode_documents(titled, self.vocabulary.words, keep_capitals=has_bert))
+                waiting.extend(zip(chunk, titled, counts, strict=True))
+                yield from map(self.featurise, _even_blocks(windows))
+
+        generated = devices.overlapped(partial(pipeline.generate, wanted=wanted), blocks(), at_once=1)
+        ranked = (ranking for candidates in generated for ranking in rankings(pipeline.rank(candidates, wanted)))
+        for ranking in ranked:
+            given, document, count = waiting.popleft()
+            if count > 1:
+                ranking = merge_windows(chain([ranking], islice(ranked, count - 1)), _MOST_MERGED + wanted)
+            yield given, Prediction(document.id, pipeline.spell(document, ranking, top_k))

@@ -5,9 +5,9 @@ The search takes two programs, an encoder of packed rows and a decoder of pages,
 
 import math
 from collections.abc import Iterable, Iterator
+from threading import Thread
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from kpgan_jax.config.sections import DecodingSettings
@@ -31,6 +31,8 @@ _GREEDY_PHRASES = 8
 _PHRASES_PER_PREFIX = 3
 _MOST_WANTED = 500  # a wider search finds only noise, and takes gigabytes
 _PAGES_PER_DOCUMENT = 4
+# The encoder's rows, and the prefixes that are decoded together. More leave the processor's cache.
+_SMALL_BATCH, _LARGE_BATCH = (2, 48), (4, 384)
 
 Found = tuple[list[int], Phrases]  # rows of the corpus, and arrays that start with an entry for each
 
@@ -42,9 +44,12 @@ class _Shapes(NamedTuple):
     one_loop: bool
 
 
+_started: set[tuple[Generator, PhraseSearch, _Shapes]] = set()
+
+
 def _shapes(corpus: Corpus, search: PhraseSearch) -> _Shapes:
     is_few, width = len(corpus) <= FEW_DOCUMENTS, packing.row_width(corpus)
-    rows, prefixes = (2, 48) if is_few else (8 * devices.coarseness(), 384 * devices.coarseness())
+    rows, prefixes = _SMALL_BATCH if is_few else (size * devices.coarseness() for size in _LARGE_BATCH)
     documents = max(prefixes // search.size, 2)  # a single row would take another kernel, which rounds differently
     pages = max(_PAGES_PER_DOCUMENT * documents, width // packing.PAGE_SIZE + _PAGES_PER_DOCUMENT)
     rows, documents, pages = (round_up(size, devices.count()) for size in (rows, documents, pages))
@@ -62,27 +67,40 @@ def _states(
 
     def run(plan: list[Placement]) -> list[tuple[int, np.ndarray]]:
         sources = packing.pack_rows(corpus, firsts, plan, shapes.packed)
-        states = np.asarray(encode(generator, params, devices.shard(sources)))
+        states = devices.run_in_turn(encode, generator, params, devices.shard(sources))
         return [(document, states[row, start:end]) for document, row, start, end in plan]
 
     for batch in devices.overlapped(run, packing.plan_rows(corpus.sources.lengths, *shapes.packed)):
         yield from batch
 
 
+def _compile_ahead(generator: Generator, params: Params, search: PhraseSearch, shapes: _Shapes) -> None:
+    """The first time, starts the search on an empty batch, so that it is compiled while the encoder is."""
+    if devices.count() > 1 or (generator, search, shapes) in _started:
+        return
+    _started.add((generator, search, shapes))
+    nothing = np.zeros(0, np.int32)
+    empty = Encoded(0, nothing, nothing, np.zeros((0, 2 * generator.config.encoder_size), generator.dtype))
+    sources = devices.shard(packing.pack_pages([empty], shapes.documents, shapes.pages, shapes.packed[1]))
+    Thread(target=phrase_beams, args=(generator, params, sources, search, shapes.one_loop)).start()
+
+
 def _search(generator: Generator, params: Params, corpus: Corpus, search: PhraseSearch) -> Iterator[Found]:
     shapes = _shapes(corpus, search)
     firsts = Ragged(packing.first_occurrences(corpus), corpus.sources.lengths)
 
+    _compile_ahead(generator, params, search, shapes)
+
     def run(batch: list[Encoded]) -> Found:
         sources = packing.pack_pages(batch, shapes.documents, shapes.pages, shapes.packed[1])
-        ids, log_probs = jax.device_get(
-            phrase_beams(generator, params, devices.shard(sources), search, shapes.one_loop)
+        ids, log_probs = devices.run_in_turn(
+            phrase_beams, generator, params, devices.shard(sources), search, shapes.one_loop
         )
         return [item.document for item in batch], Phrases(ids[: len(batch)], log_probs[: len(batch)])
 
     states = _states(generator, params, corpus, firsts.values, shapes)
     documents = (Encoded(row, corpus.sources[row], firsts[row], values) for row, values in states)
-    return map(run, packing.plan_pages(documents, shapes.documents, shapes.pages))
+    return devices.overlapped(run, packing.plan_pages(documents, shapes.documents, shapes.pages))
 
 
 def _sample(generator: Generator, params: Params, corpus: Corpus, samples: int, words: int) -> Iterator[Found]:

@@ -55,7 +55,7 @@ class Pipeline:
         return replace(self, settings=replace(self.settings, decoding=decoding))
 
     def generate(self, corpus: Corpus, wanted: int = 0) -> CandidateTable:
-        """The generator's own candidates: at least `wanted`, if it can find so many."""
+        """The generator's own candidates: at least `wanted`, if it can find so many. The corpus has its features."""
         return _CANDIDATES[self.settings.paradigm](self.generator, self.params, corpus, self.settings, wanted)
 
     def evidence(self, candidates: CandidateTable, wanted: int = 0) -> Evidence:
@@ -73,9 +73,8 @@ class Pipeline:
         gold = np.array(labels, bool)
         return Fit(fit_weights(evidence.table, gold, inherited), evidence, gold)
 
-    def rank(self, corpus: Corpus, wanted: int = 0) -> CandidateTable:
-        """Each document's candidates, best first. The corpus must have the generator's features."""
-        candidates = self.generate(corpus, wanted)
+    def rank(self, candidates: CandidateTable, wanted: int = 0) -> CandidateTable:
+        """Each document's candidates, best first, from the generator's own."""
         if self.settings.gives_ranking and self.calibration:
             return rerank(self.evidence(candidates, wanted), self.calibration)
         return candidates

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from threading import Semaphore
 from typing import TypeVar
 
 import jax
@@ -22,6 +23,7 @@ from kpgan_jax.runtime.compilation_cache import enable_compilation_cache
 Item = TypeVar("Item")
 Tree = TypeVar("Tree")
 _ACCELERATOR_COARSENESS = 8
+_TURNS = Semaphore(2)
 
 
 def join_hosts(coordinator: str, processes: int, process_id: int) -> None:
@@ -113,20 +115,29 @@ def gathered(tree: Tree) -> Tree:
     return whole
 
 
-def overlapped(work: Callable[[Item], Tree], items: Iterable[Item]) -> Iterator[Tree]:
-    """As `map`, but on two items at once, which fill the gaps in each other's work."""
-    # Several devices must all get their work in one order.
-    pool = ThreadPoolExecutor(2 if count() == 1 else 1)
+def overlapped(work: Callable[[Item], Tree], items: Iterable[Item], at_once: int = 2) -> Iterator[Tree]:
+    """As `map`, but on other threads and ahead of the caller, so that they fill the gaps in each other's work."""
+    if count() > 1:  # which must all get their work in one order
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(at_once)
     running: deque[Future[Tree]] = deque()
     try:
         for item in items:
             running.append(pool.submit(work, item))
-            if len(running) > 2:
+            if len(running) > at_once:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_in_turn(program: Callable[..., Tree], *arguments: object) -> Tree:
+    """A jitted function's results, on the host. Only two run at once, since each takes memory."""
+    with _TURNS:
+        results: Tree = jax.device_get(program(*arguments))
+    return results
 
 
 def is_leader() -> bool:

@@ -1,11 +1,14 @@
 """Process-wide settings that make XLA fast. They must precede JAX's start, and the user's own win."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 from functools import cache
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # the options of glibc's `mallopt`
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _XLA_FLAGS = (
     "--xla_cpu_prefer_vector_width=512 --xla_cpu_enable_concurrency_optimized_scheduler=false "
     # Tuning each product for a GPU takes minutes, which is longer than most runs train.
@@ -29,6 +32,12 @@ def keep_freed_memory() -> None:
     libc = ctypes.CDLL(None)
     for option, value in ((_TRIM_THRESHOLD, -1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
         libc.mallopt(option, value)
+
+
+def collect_garbage_seldom() -> None:
+    """For the binaries. Importing JAX makes so many lasting objects that collections take a fifth of a short run."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or the last collection would walk them all
 
 
 def tune_process() -> None:

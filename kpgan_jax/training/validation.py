@@ -32,7 +32,7 @@ def _metrics(of_ranking: dict[str, Scores], of_selection: dict[str, Scores]) -> 
 def validate_f1(pipeline: Pipeline, valid: Corpus, inherited: Weights | None = None) -> Validation:
     """F1@M of the selected phrases and F1@5 of all. Where decoding gives a ranking, its calibration is fitted first."""
     if not pipeline.settings.gives_ranking:
-        scores = _scores(valid, pipeline.rank(valid))
+        scores = _scores(valid, pipeline.generate(valid))
         return Validation(_metrics(scores, scores))
     fit = pipeline.fit(valid, inherited)
     ranked = rerank(fit.evidence, fit.weights)
