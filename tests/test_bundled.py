@@ -51,6 +51,7 @@ def test_the_same_text_gives_the_same_result_alone_and_in_any_company(model):
     inputs = ["Sparse coding of natural images", *PAPERS, *PAPERS]
     together = [result.keyphrases for result in model.predict(inputs)]
     assert together == [model.predict(item)[0].keyphrases for item in inputs]
+    assert [result.keyphrases for result in model.predict(inputs * 30)] == together * 30  # which are many
 
 
 def test_labels_are_not_needed(model):

@@ -5,7 +5,7 @@ The search takes two programs, an encoder of packed rows and a decoder of pages,
 
 import math
 from collections.abc import Iterable, Iterator
-from threading import Thread
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from kpgan_jax.config.sections import DecodingSettings
 from kpgan_jax.data import packing
 from kpgan_jax.data.batches import Sources, round_up
 from kpgan_jax.data.corpus import PAD_ID, Corpus
-from kpgan_jax.data.packing import Encoded, Placement
+from kpgan_jax.data.packing import Encoded, PagedSources, Placement
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.decoding.phrases import Phrases, PhraseSearch
 from kpgan_jax.models.generator import Generator
@@ -44,7 +44,7 @@ class _Shapes(NamedTuple):
     one_loop: bool
 
 
-_started: set[tuple[Generator, PhraseSearch, _Shapes]] = set()
+_compiled: set[tuple[Generator, PhraseSearch, _Shapes]] = set()
 
 
 def _shapes(corpus: Corpus, search: PhraseSearch) -> _Shapes:
@@ -74,22 +74,15 @@ def _states(
         yield from batch
 
 
-def _compile_ahead(generator: Generator, params: Params, search: PhraseSearch, shapes: _Shapes) -> None:
-    """The first time, starts the search on an empty batch, so that it is compiled while the encoder is."""
-    if devices.count() > 1 or (generator, search, shapes) in _started:
-        return
-    _started.add((generator, search, shapes))
+def _empty_pages(generator: Generator, shapes: _Shapes) -> PagedSources:
     nothing = np.zeros(0, np.int32)
     empty = Encoded(0, nothing, nothing, np.zeros((0, 2 * generator.config.encoder_size), generator.dtype))
-    sources = devices.shard(packing.pack_pages([empty], shapes.documents, shapes.pages, shapes.packed[1]))
-    Thread(target=phrase_beams, args=(generator, params, sources, search, shapes.one_loop)).start()
+    return devices.shard(packing.pack_pages([empty], shapes.documents, shapes.pages, shapes.packed[1]))
 
 
 def _search(generator: Generator, params: Params, corpus: Corpus, search: PhraseSearch) -> Iterator[Found]:
     shapes = _shapes(corpus, search)
     firsts = Ragged(packing.first_occurrences(corpus), corpus.sources.lengths)
-
-    _compile_ahead(generator, params, search, shapes)
 
     def run(batch: list[Encoded]) -> Found:
         sources = packing.pack_pages(batch, shapes.documents, shapes.pages, shapes.packed[1])
@@ -100,7 +93,12 @@ def _search(generator: Generator, params: Params, corpus: Corpus, search: Phrase
 
     states = _states(generator, params, corpus, firsts.values, shapes)
     documents = (Encoded(row, corpus.sources[row], firsts[row], values) for row, values in states)
-    return devices.overlapped(run, packing.plan_pages(documents, shapes.documents, shapes.pages))
+    with ThreadPoolExecutor(1) as pool:
+        if devices.count() == 1 and (generator, search, shapes) not in _compiled:
+            # An empty batch has the search compiled while the encoder is.
+            _compiled.add((generator, search, shapes))
+            pool.submit(phrase_beams, generator, params, _empty_pages(generator, shapes), search, shapes.one_loop)
+        yield from devices.overlapped(run, packing.plan_pages(documents, shapes.documents, shapes.pages))
 
 
 def _sample(generator: Generator, params: Params, corpus: Corpus, samples: int, words: int) -> Iterator[Found]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 
 from kpgan_jax.text.cleaning import clean
 from kpgan_jax.text.stems import stem_phrase
@@ -56,14 +55,6 @@ class StemmedSource:
 
     def __init__(self, tokens: Iterable[str]) -> None:
         self._text = f" {stem_phrase(tokens)} "
-
-    @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(self._text.split())
-
-    def holds_words(self, stems: str) -> int:
-        """How many of a phrase's words occur anywhere."""
-        return sum(map(self._words.__contains__, stems.split()))
 
     def __contains__(self, stems: str) -> bool:
         return f" {stems} " in self._text

@@ -3,14 +3,13 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
-from kpgan_jax.pipeline.generation import generate
 from numpy.testing import assert_allclose
 
 from kpgan_jax.data.batches import pad_sources, tile_targets
 from kpgan_jax.data.corpus import EOS_ID, SEP_ID, UNK_ID, encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.decoding.steps import Rollouts
-from kpgan_jax.pipeline.candidates import by_consensus, in_output_order
+from kpgan_jax.pipeline.one2seq import by_consensus, in_output_order, list_candidates
 from kpgan_jax.pipeline.searches import beams, rollouts
 
 ROWS, SEEDS = np.arange(3), np.arange(4, dtype=np.uint32)
@@ -78,7 +77,9 @@ def test_unk_is_replaced_by_a_source_word(tiny, on_lists):
     config, generator, params, corpus = tiny
     forced = {"output_bias": params["params"]["output_bias"].at[UNK_ID].set(99.0)}
     forced["gate"] = params["params"]["gate"] | {"bias": np.array([99.0], np.float32)}
-    found = generate(generator, {"params": params["params"] | forced}, corpus, replace(config, max_length=1))
+    found = list(
+        list_candidates(generator, {"params": params["params"] | forced}, corpus, replace(config, max_length=1), 0)
+    )
     assert all(found[row][0].tokens[0] in corpus.source_tokens(row) for row in range(3))
 
 

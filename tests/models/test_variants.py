@@ -11,6 +11,7 @@ from kpgan_jax.models.diversity import orthogonality_loss, semantic_coverage_los
 from kpgan_jax.models.hierarchical import HierarchicalDiscriminator, PhraseLists, phrase_contexts
 from kpgan_jax.models.review import Review
 from kpgan_jax.models.title import title_context
+from kpgan_jax.ops.tiles import Tiles
 
 # With these, a score is tanh(key + state + w_u * coverage).
 ONE_WIDE = {
@@ -53,9 +54,12 @@ def test_catseq_corr_coverage_holds_only_earlier_attention():
 
 def test_catseq_corr_review_attends_to_the_earlier_states():
     reviewed = Review(1, "float32").apply(
-        {"params": {"attention": ONE_WIDE}}, jnp.array([[2.0]]), jnp.array([[[-1.0], [0.5]]])
+        {"params": {"attention": ONE_WIDE}},
+        jnp.array([[2.0]]),
+        jnp.array([[[-1.0], [0.5], [0], [0]]]),
+        Tiles(jnp.array([0]), 1, 4),
     )
-    assert_allclose(reviewed[0, :, 0], [2, softmax(np.tanh(2.5), np.tanh(-0.5)) @ [2, -1]], atol=1e-5)
+    assert_allclose(reviewed[0, :2, 0], [2, softmax(np.tanh(2.5), np.tanh(-0.5)) @ [2, -1]], atol=1e-5)
 
 
 def test_catseq_tg_summarises_the_title_for_each_word():
@@ -85,3 +89,13 @@ def test_swaminathan_score_reads_the_document_and_earlier_phrases_but_no_later_o
     assert first[0] == pytest.approx(second[0]) and first[1] != pytest.approx(second[1]) and first[2] == first[1]
     assert_allclose(apply(params, inputs._replace(sources=jnp.array([[7, 8, 9, 2, 0, 0]]))), logits, atol=1e-6)
     assert not np.allclose(apply(params, inputs._replace(sources=jnp.array([[11, 8, 9, 2]]))), logits)
+
+
+def test_coverage_over_tiles_in_turn_equals_coverage_over_whole_rows():
+    attention, keys = AdditiveAttention(3, "float32", covers=True), jax.random.normal(jax.random.key(0), (2, 5, 3))
+    states, is_real = jax.random.normal(jax.random.key(1), (2, 8, 3)), jnp.arange(5)[None] < jnp.array([[5], [3]])
+    params = attention.init(jax.random.key(2), states, keys, is_real, method="covering")
+    whole = attention.apply(params, states, keys, is_real, method="covering")
+    tiles = Tiles(jnp.array([0, 1, 2]), 2, 8)
+    parts = tiles.cut(states), tiles.spread(keys), tiles.spread(is_real), tiles.first_steps > 0
+    assert_allclose(attention.apply(params, *parts, method="covering"), tiles.cut(whole), atol=1e-6)

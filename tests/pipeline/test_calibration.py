@@ -8,8 +8,8 @@ from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.features.neighbours import Neighbours, remember
 from kpgan_jax.pipeline.calibration import PRIOR, fit_weights, gather_evidence, rerank
-from kpgan_jax.pipeline.candidates import Candidate, merge_windows
-from kpgan_jax.pipeline.selection import best_length, by_expected_f1
+from kpgan_jax.pipeline.candidates import Candidate, CandidateTable
+from kpgan_jax.pipeline.selection import best_length, least_by_expected_f1, merge_windows, rankings
 from kpgan_jax.pipeline.voting import with_votes
 from kpgan_jax.text.phrases import StemmedSource
 from kpgan_jax.text.stems import stem_phrase
@@ -33,9 +33,11 @@ def test_the_fit_recovers_known_weights_and_falls_back_on_the_prior():
 
 def test_reranking_orders_by_joint_probability():
     first, second = candidates(x=0.5, y=0.25)
-    evidence = gather_evidence(corpus_of(("x y", ())), [[first, second._replace(logit=np.log(9))]])
+    evidence = gather_evidence(
+        CandidateTable.of_lists(corpus_of(("x y", ())), [[first, second._replace(logit=np.log(9))]])
+    )
     (ranked,) = rerank(evidence, {"share": 1, "present_discriminator": 1})
-    assert [(item.stems, item.score) for item in ranked] == [("y", pytest.approx(0.75)), ("x", 0.5)]
+    assert [(item.stems, item.score) for item in ranked] == [("y", pytest.approx(0.75)), ("x", pytest.approx(0.5))]
 
 
 def test_the_length_follows_the_document():
@@ -43,7 +45,8 @@ def test_the_length_follows_the_document():
     assert best_length([0.2, 0.2, 0.2, 0.18]) == 4
     assert best_length([]) == 0
     found = candidates(x=0.9, absent=0.85, y=0.8, other=0.5, z=0.1)
-    assert [item.stems for item in by_expected_f1(found, StemmedSource("x y z".split()))] == ["x", "absent", "y"]
+    (ranking,) = rankings(CandidateTable.of_lists(corpus_of(("x y z", ())), [found]))
+    assert least_by_expected_f1(ranking) == 0.8
 
 
 @given(st.lists(st.floats(0.001, 1), min_size=1, max_size=20))
@@ -55,8 +58,11 @@ def test_a_phrase_is_kept_just_if_its_chance_beats_half_the_expected_f1(scores):
 
 
 def test_windows_merge_by_root_mean_square():
-    merged = merge_windows([candidates(x=0.8, y=0.5), candidates(y=0.5), candidates(y=0.5), candidates(y=0.5)])
-    assert [(item.stems, item.score) for item in merged] == [("y", 0.5), ("x", pytest.approx(0.4))]
+    found = [candidates(x=0.8, y=0.5), candidates(y=0.5), candidates(y=0.5), candidates(y=0.5)]
+    windows = CandidateTable.of_lists(corpus_of(("a", ()), ("b", ()), ("y", ()), ("c", ())), found)
+    merged = merge_windows(rankings(windows), 5)
+    assert [merged.candidate(place)[1:3] for place in merged.places] == [("y", 0.5), ("x", pytest.approx(0.4))]
+    assert merged.is_present == [True, False]
 
 
 TRAINING = (
@@ -69,11 +75,36 @@ TRAINING = (
 def test_the_nearest_documents_propose_their_absent_keyphrases():
     neighbours, new = remember(corpus_of(*TRAINING), 8, 1), corpus_of(("tabu graphs", ()), ("", ()), ("unknown", ()))
     for memory in (neighbours, Neighbours.of_arrays(neighbours.arrays())):
-        found = with_votes(memory, new, [candidates(graphs=0.5), [], []], 0)
+        found = list(with_votes(memory, CandidateTable.of_lists(new, [candidates(graphs=0.5), [], []]), 0))
         assert found == [[*candidates(graphs=0.5), Candidate(("heuristics",), "heurist", 0.0, 1.0)], [], []]
 
 
 def test_a_memory_grows_and_keeps_what_it_had():
     grown = remember(corpus_of(("zeolite pores", ("catalysis",))), 8, 1, remember(corpus_of(*TRAINING), 8, 1))
-    votes = list(grown.votes(corpus_of(("zeolite", ()), ("cache", ())), 5))
-    assert votes == [[(("catalysis",), 1.0)], [(("memory",), 1.0)]]
+    votes = grown.votes(corpus_of(("zeolite", ()), ("cache", ())), 5)
+    assert [grown.phrases[column] for column in votes.indices] == ["catalysis", "memory"]
+    assert votes.sum(1).tolist() == [1, 1]
+
+
+def test_an_absent_phrase_of_both_keeps_its_score_and_place_and_takes_the_neighbours_spelling():
+    found = CandidateTable.of_lists(corpus_of(("tabu moves", ())), [candidates(heuristic=0.3, tabu=0.2)])
+    (voted,) = with_votes(remember(corpus_of(*TRAINING), 8, 1), found, 0)
+    assert [item[::2] for item in voted] == [
+        (("heuristics",), 0.3, None),
+        (("tabu",), 0.2, None),
+        (("graphs",), 0, None),
+    ]
+
+
+PHRASES = st.lists(st.sampled_from(["graph", "graphs", "tabu", "search", "z"]), min_size=1, max_size=4)
+
+
+@given(st.lists(st.tuples(PHRASES, st.lists(PHRASES, max_size=4)), min_size=1, max_size=3))
+def test_the_table_tells_presence_and_identity_as_the_stems_do(documents):
+    corpus = corpus_of(*((" ".join(words), ()) for words, _ in documents))
+    ranked = [[Candidate(tuple(words), stem_phrase(words), 0.5) for words in phrases] for _, phrases in documents]
+    table = CandidateTable.of_lists(corpus, ranked)
+    named = [(row, item.stems) for row, found in enumerate(ranked) for item in found]
+    assert list(table) == ranked
+    assert table.is_present.tolist() == [stems in StemmedSource(documents[row][0]) for row, stems in named]
+    assert len(set(named)) == len(set(table.keys.tolist())) == len(set(zip(named, table.keys.tolist(), strict=True)))

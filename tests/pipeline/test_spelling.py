@@ -14,7 +14,7 @@ from kpgan_jax.text.tokens import tokenise
 def spelled(document, *phrases):
     speller = Speller(document)
     pairs = [(tuple(phrase.split()), stem_phrase(phrase.split())) for phrase in phrases]
-    return [speller.keyphrase(*pair, 0.5) for pair in pairs if speller.can_spell(*pair)]
+    return [found for pair in pairs if (found := speller.keyphrase(*pair, 0.5))]
 
 
 def test_phrases_are_spelled_as_in_the_source():

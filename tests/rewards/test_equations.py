@@ -75,9 +75,10 @@ def test_the_target_shares_out_the_rescored_phrases_probability():
     assert {phrase: np.exp(value) for phrase, value in target.items()} == pytest.approx({("a",): 0.1, ("b",): 0.3})
 
 
-def test_one2one_samples_are_joined_with_their_own_returns_less_the_unfinished_and_the_last():
+def test_one2one_samples_are_joined_with_their_own_returns_as_long_as_there_is_room():
     lists = lists_of("c .", "a b .", "a a a", "c .", "b c .", steps=3)
     returns = Returns.of_scores(np.array([[1.0, 2, 3, 4, 5]]))
-    ids, lengths, earned, baseline = join_samples(lists, returns, 6, only_finished=True)
-    assert CORPUS.spell(ids[0]) == ("a", "b", "<eos>", "c", "<eos>", "<pad>") and lengths.tolist() == [5]
-    assert baseline.tolist() == [[1, 1, 1, 1, 1, 0]] and earned.tolist() == [[2, 2, 2, 4, 4, 0]]
+    ids, lengths, earned, baseline = join_samples(lists, returns, 10, needs_eos=True)
+    assert " ".join(CORPUS.spell(ids[0])) == "a b <eos> a a a <eos> c <eos> <pad>" and lengths.tolist() == [9]
+    # The <eos> that closes the unfinished sample was not drawn, so it has no advantage.
+    assert (earned - baseline).tolist() == [[1, 1, 1, 2, 2, 2, 0, 3, 3, 0]]

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from kpgan_jax import recipe
 from kpgan_jax.data.corpus import EOS_ID, PEOS_ID
 from kpgan_jax.decoding.steps import Rollouts
-from kpgan_jax.pipeline.candidates import Candidate
+from kpgan_jax.pipeline.candidates import Candidate, CandidateTable
 from kpgan_jax.pipeline.stages import Pipeline
 from kpgan_jax.preparation.corpora import prepare
 from kpgan_jax.rewards.choice import choose_reward
@@ -36,7 +36,8 @@ class Undecided(Pipeline):
 
     def generate(self, corpus, wanted=0):
         pairs = ((corpus.gold(row)[0], WRONG) for row in range(len(corpus)))
-        return [[Candidate(phrase, stem_phrase(phrase), CHANCE) for phrase in pair] for pair in pairs]
+        ranked = [[Candidate(phrase, stem_phrase(phrase), CHANCE) for phrase in pair] for pair in pairs]
+        return CandidateTable.of_lists(corpus, ranked)
 
 
 @pytest.fixture

@@ -130,8 +130,9 @@ def test_spans_index_the_input_as_given(title, before, after, guesses):
         span = layout.origin(layout.span(index))
         assert 0 <= span[0] <= span[1] <= len(text)
         assert token != "zëbra" or "z&euml;bra" in text[slice(*span)]
+    assert list(layout.tokens) == list(tokens)
     for phrase in zip(tokens, tokens[1:], strict=False):
-        if speller.can_spell(phrase, stem_phrase(phrase)):
-            spans = speller.keyphrase(phrase, stem_phrase(phrase), 1).spans
+        if keyphrase := speller.keyphrase(phrase, stem_phrase(phrase), 1):
+            spans = keyphrase.spans
             assert spans and all(0 <= start < end <= len(text) for start, end in spans)
             assert phrase != ("quixotic", "zëbra") or "<b>quix</b>otic z&euml;bra" in text[slice(*spans[0])]

@@ -10,7 +10,8 @@ from flax.traverse_util import flatten_dict
 import kpgan_jax
 from kpgan_jax.api import fit
 from kpgan_jax.bert.loading import load_bert
-from kpgan_jax.pipeline import generation
+from kpgan_jax.data.batches import Sources
+from kpgan_jax.pipeline import one2one
 from kpgan_jax.runtime import devices
 from kpgan_jax.training.journal import read_journal
 
@@ -68,16 +69,19 @@ def test_a_gpus_coarse_shapes_change_no_loss_and_no_prediction(run, toy_task, na
         documents = [*list(kpgan_jax.read(toy_task))[:9], "On tabu search. " * 40]
         return [phrase for result in kpgan_jax.load(reference, 1).predict(documents) for phrase in result.keyphrases]
 
-    def pad_and_note(corpus, rows, shape):
-        widths.add(shape[1])
-        return pad(corpus, rows, shape)
+    def shard_and_note(batch):
+        if isinstance(batch, Sources):
+            shapes.add(batch.ids.shape)
+        return shard(batch)
 
-    reference, widths, pad = run(name, g_epochs=1), set(), generation.pad_sources
+    reference, shapes, shard = run(name, g_epochs=1), set(), devices.shard
     expected = predictions()
     monkeypatch.setattr(devices, "coarseness", lambda: GPU_COARSENESS)
-    monkeypatch.setattr(generation, "pad_sources", pad_and_note)
+    monkeypatch.setattr(devices, "shard", shard_and_note)
+    monkeypatch.setattr(one2one, "FEW_DOCUMENTS", 0)
     lines, found = read_journal(run(name, g_epochs=1, workdir=tmp_path)), predictions()
-    assert widths == {512} and {line["phase"] for line in lines} == {"mle", "d0", "g1", "iteration"}
+    assert {"lancioni": (2, 512), "default": (4 * GPU_COARSENESS, 1024)}[name] in shapes
+    assert {line["phase"] for line in lines} == {"mle", "d0", "g1", "iteration"}
     assert lines == [pytest.approx(line, abs=1e-3) for line in read_journal(reference)]
     assert found and [phrase.text for phrase in found] == [phrase.text for phrase in expected]
     assert [phrase.score for phrase in found] == pytest.approx([phrase.score for phrase in expected], abs=1e-3)
