@@ -10,7 +10,7 @@ from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.runtime.arrays import AnyArray
 
-# Targets are cut into tiles of this many steps, and only tiles with real tokens reach attention and the output layer.
+# Targets are cut into tiles of this many steps, and only tiles with real tokens reach the costly layers.
 TILE = 4
 _WIDTHS = (128, 176, 224, 304, 416)
 _FEW = 8  # documents, which are decoded in the smallest batches

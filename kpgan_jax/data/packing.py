@@ -45,9 +45,9 @@ class PagedSources(NamedTuple):
     table: AnyArray  # [rows, most pages]
 
 
-def row_width(corpus: Corpus) -> int:
-    """`ROW_WIDTH`, unless a document is longer, as only one that is trained or validated on can be."""
-    return ROW_WIDTH * math.ceil(corpus.sources.lengths.max() / ROW_WIDTH)
+def row_widths(lengths: Ints) -> Ints:
+    """The row that each document needs. Prediction reads long ones in windows, so only training has wider ones."""
+    return np.maximum(ROW_WIDTH, 2 ** np.ceil(np.log2(lengths)).astype(int))
 
 
 def first_occurrences(corpus: Corpus) -> Ints:

@@ -31,6 +31,7 @@ _GREEDY_PHRASES = 8
 _PHRASES_PER_PREFIX = 3
 _MOST_WANTED = 500  # a wider search finds only noise, and takes gigabytes
 _PAGES_PER_DOCUMENT = 4
+_WIDEST_ONE_LOOP = 32  # prefixes; its cost grows with their square
 # The encoder's rows, and the prefixes that are decoded together. More leave the processor's cache.
 _SMALL_BATCH, _LARGE_BATCH = (2, 48), (4, 384)
 
@@ -47,13 +48,13 @@ class _Shapes(NamedTuple):
 _compiled: set[tuple[Generator, PhraseSearch, _Shapes]] = set()
 
 
-def _shapes(corpus: Corpus, search: PhraseSearch) -> _Shapes:
-    is_few, width = len(corpus) <= FEW_DOCUMENTS, packing.row_width(corpus)
+def _shapes(corpus: Corpus, search: PhraseSearch, width: int) -> _Shapes:
+    is_few = len(corpus) <= FEW_DOCUMENTS
     rows, prefixes = _SMALL_BATCH if is_few else (size * devices.coarseness() for size in _LARGE_BATCH)
     documents = max(prefixes // search.size, 2)  # a single row would take another kernel, which rounds differently
     pages = max(_PAGES_PER_DOCUMENT * documents, width // packing.PAGE_SIZE + _PAGES_PER_DOCUMENT)
     rows, documents, pages = (round_up(size, devices.count()) for size in (rows, documents, pages))
-    return _Shapes((rows, width), documents, pages, one_loop=is_few)
+    return _Shapes((rows, width), documents, pages, one_loop=is_few and search.size <= _WIDEST_ONE_LOOP)
 
 
 def _states(
@@ -80,8 +81,9 @@ def _empty_pages(generator: Generator, shapes: _Shapes) -> PagedSources:
     return devices.shard(packing.pack_pages([empty], shapes.documents, shapes.pages, shapes.packed[1]))
 
 
-def _search(generator: Generator, params: Params, corpus: Corpus, search: PhraseSearch) -> Iterator[Found]:
-    shapes = _shapes(corpus, search)
+def _search_in(
+    generator: Generator, params: Params, corpus: Corpus, search: PhraseSearch, shapes: _Shapes
+) -> Iterator[Found]:
     firsts = Ragged(packing.first_occurrences(corpus), corpus.sources.lengths)
 
     def run(batch: list[Encoded]) -> Found:
@@ -99,6 +101,15 @@ def _search(generator: Generator, params: Params, corpus: Corpus, search: Phrase
             _compiled.add((generator, search, shapes))
             pool.submit(phrase_beams, generator, params, _empty_pages(generator, shapes), search, shapes.one_loop)
         yield from devices.overlapped(run, packing.plan_pages(documents, shapes.documents, shapes.pages))
+
+
+def _search(generator: Generator, params: Params, corpus: Corpus, search: PhraseSearch) -> Iterator[Found]:
+    widths = packing.row_widths(corpus.sources.lengths)
+    for width in np.unique(widths).tolist():
+        rows = np.flatnonzero(widths == width)
+        part = corpus if len(rows) == len(corpus) else corpus.take(rows)
+        for documents, phrases in _search_in(generator, params, part, search, _shapes(part, search, width)):
+            yield rows[documents].tolist(), phrases
 
 
 def _sample(generator: Generator, params: Params, corpus: Corpus, samples: int, words: int) -> Iterator[Found]:
@@ -120,7 +131,8 @@ def by_probability(corpus: Corpus, found: Iterable[Found]) -> CandidateTable:
     words = corpus.spell(used.tolist())
     is_word = ids != PAD_ID
     is_fit = np.array([is_valid((word,)) for word in words])[indices] | ~is_word
-    kept = (probabilities > 0) & is_word[:, 0] & is_fit.all(1)
+    has_gap = (is_word[:, 1:] & ~is_word[:, :-1]).any(1)  # where `<pad>` was sampled
+    kept = (probabilities > 0) & is_word[:, 0] & is_fit.all(1) & ~has_gap
     ids = np.where(is_word, indices, NO_WORD)[kept]
     spellings = CandidateTable.of_phrases(corpus, words, rows[kept], ids, probabilities[kept]).by_score(
         probabilities[kept]

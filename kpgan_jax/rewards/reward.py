@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
@@ -63,7 +64,7 @@ class Reward:
     needs_bert: ClassVar[bool] = False
     settings: ClassVar[tuple[str, ...]] = ()  # those of the discriminator's section that it reads
 
-    @property
+    @cached_property
     def name(self) -> str:
         """What a workdir knows it by. A run refuses to resume under another name, so put any parameters in it."""
         return type(self).__name__

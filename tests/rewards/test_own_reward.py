@@ -14,6 +14,7 @@ from kpgan_jax.api import fit
 from kpgan_jax.data.batches import pad_sources
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.pipeline.searches import rollouts
+from kpgan_jax.rewards.choice import choose_reward
 from kpgan_jax.storage.workdir import Workdir
 from kpgan_jax.training.journal import read_journal
 
@@ -81,6 +82,13 @@ def test_the_generator_moves_the_way_of_the_reward(configure, toy_settings):
     before = share_with_the_word(seeking, 0)
     assert share_with_the_word(shunning, 1) < before / 2
     assert share_with_the_word(seeking, 1) > before * 2
+
+
+def test_a_reward_can_put_its_parameters_into_its_name():
+    reward = Word()
+    assert reward.name == "Word"
+    reward.name = "Word(0.5)"
+    assert choose_reward(kpgan_jax.recipe("catseq"), reward)[0].discriminator == "own:Word(0.5)"
 
 
 def test_the_reward_is_shown_the_documents_and_their_real_keyphrases(rewarded):
