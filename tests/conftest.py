@@ -51,8 +51,12 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
+    """The workers of one run share a cache, so that neither compiles what the other has."""
+    folder = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder = folder.parent
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KPGAN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("KPGAN_CACHE", str(folder / "shared-cache"))
         yield
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import kpgan_jax
 from kpgan_jax.models import parts
 from kpgan_jax.preparation.sources import SAMPLE
+from kpgan_jax.runtime import devices
 from kpgan_jax.training.journal import read_journal
 
 ROOT = Path(__file__).parents[1]
@@ -53,6 +54,7 @@ def test_every_example_runs(tmp_path, monkeypatch, capsys, tiny_bert):
 def test_the_examples_of_extending_train_as_they_are_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(parts, "_REGISTERED", {})
+    monkeypatch.setattr(devices, "operand_type", lambda precision: "float32")  # bfloat16 is slow when not optimised
     names = {"__name__": __name__}
     for code in blocks(EXTENDING, "python"):
         exec(code, names)

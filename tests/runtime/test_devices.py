@@ -38,9 +38,17 @@ def finish(processes, statuses=(0, 0)):
 
 
 @pytest.fixture(scope="module")
-def on_one_device(tmp_path_factory, toy_settings):
+def own_cache(tmp_path_factory):
+    """One to which no other worker adds."""
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="module")
+def on_one_device(tmp_path_factory, toy_settings, own_cache):
     workdir = tmp_path_factory.mktemp("one")
-    finish([launch(workdir, toy_settings, 1)])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KPGAN_CACHE", str(own_cache))
+        finish([launch(workdir, toy_settings, 1)])
     return workdir
 
 
@@ -86,7 +94,8 @@ def test_sigterm_to_any_of_two_processes_saves(tmp_path, toy_settings, signalled
     assert saved.has("state") and not saved.details["finished"]
 
 
-def test_a_second_run_compiles_nothing(tmp_path, toy_settings, on_one_device):
+def test_a_second_run_compiles_nothing(tmp_path, toy_settings, on_one_device, own_cache, monkeypatch):
+    monkeypatch.setenv("KPGAN_CACHE", str(own_cache))
     compiled = set(cache_folder("compiled").iterdir())
     finish([launch(tmp_path, toy_settings, 1)])
     assert compiled and set(cache_folder("compiled").iterdir()) == compiled

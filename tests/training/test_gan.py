@@ -74,12 +74,13 @@ def test_a_gpus_coarse_shapes_change_no_loss_and_no_prediction(run, toy_task, na
             shapes.add(batch.ids.shape)
         return shard(batch)
 
-    reference, shapes, shard = run(name, g_epochs=1), set(), devices.shard
+    reference, shapes, shard = run(name, g_epochs=1, d_epochs=1), set(), devices.shard
     expected = predictions()
     monkeypatch.setattr(devices, "coarseness", lambda: GPU_COARSENESS)
     monkeypatch.setattr(devices, "shard", shard_and_note)
+    lines = read_journal(run(name, g_epochs=1, d_epochs=1, workdir=tmp_path))
     monkeypatch.setattr(one2one, "FEW_DOCUMENTS", 0)
-    lines, found = read_journal(run(name, g_epochs=1, workdir=tmp_path)), predictions()
+    found = predictions()
     assert {"lancioni": (2, 512), "default": (4 * GPU_COARSENESS, 1024)}[name] in shapes
     assert {line["phase"] for line in lines} == {"mle", "d0", "g1", "iteration"}
     assert lines == [pytest.approx(line, abs=1e-3) for line in read_journal(reference)]
