@@ -4,7 +4,6 @@ import dataclasses
 import io
 import logging
 import os
-import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
@@ -12,6 +11,7 @@ from absl import flags
 from absl import logging as library_log
 
 from kpgan_jax import __version__
+from kpgan_jax.cli.signals import unwind_on_signals
 from kpgan_jax.config.sections import DECODINGS, Columns
 from kpgan_jax.errors import KpganError, UsageError
 from kpgan_jax.runtime.tuning import collect_garbage_seldom, tune_process
@@ -52,10 +52,6 @@ def define_reading_flags(values: flags.FlagValues) -> None:
     for field in dataclasses.fields(Columns):
         define = flags.DEFINE_bool if field.type is bool else flags.DEFINE_string
         define(field.name, field.default, field.metadata["help"], values)  # type: ignore[arg-type]
-
-
-def _terminate(number: int, frame: object) -> None:
-    sys.exit(128 + number)  # unwinds, so that drafts are removed and locks released
 
 
 def _flag_help(flag: flags.Flag[object]) -> str:
@@ -116,7 +112,7 @@ def _parse_and_run(values: flags.FlagValues, command: Command) -> None:
         return
     _start_log(values.quiet)
     del values.quiet, values.version  # so that a command can pass all of its flags on as keywords
-    signal.signal(signal.SIGTERM, _terminate)
+    unwind_on_signals()
     tune_process()
     collect_garbage_seldom()
     command(values)

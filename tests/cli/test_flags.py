@@ -20,6 +20,7 @@ from kpgan_jax.training.setting_checks import check_settings
 @pytest.fixture
 def call(monkeypatch, capsys):
     monkeypatch.setattr(signal, "signal", lambda number, handler: signal.SIG_DFL)
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
     monkeypatch.setenv("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
     def call_main(main, *arguments):
