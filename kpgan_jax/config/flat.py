@@ -57,6 +57,11 @@ class Config(
         if self.coverage and self.pointer_attention:
             raise UsageError("coverage excludes pointer_attention")
 
+    @property
+    def has_g_steps(self) -> bool:
+        """Whether the policy gradient is used at all."""
+        return self.gan_iterations > 0 and self.g_epochs > 0
+
     def settings(self) -> Settings:
         """Every setting's value."""
         return {name: getattr(self, name) for name in self.names()}

@@ -7,7 +7,7 @@ A corpus lists the model's vocabulary first and its own further words after it. 
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Self
@@ -54,6 +54,13 @@ class Corpus:
     def stemmed(self) -> Stemmed:
         """The stems of its sources."""
         return Stemmed(self.words, self.sources, self.title_lengths)
+
+    def with_features(self, lexical: Ragged | None, contextual: Ragged | None) -> Self:
+        """The same documents with these features. Stems that have been worked out are kept."""
+        corpus = replace(self, lexical=lexical, contextual=contextual)
+        if "stemmed" in vars(self):
+            vars(corpus)["stemmed"] = self.stemmed
+        return corpus
 
     def take(self, rows: Ints) -> Self:
         """A corpus of these documents, in this order, with the same words."""
@@ -106,8 +113,7 @@ class Corpus:
     def truncated(self, most_tokens: int) -> Self:
         """The corpus with at most so many tokens of each source, and without their features."""
         sources = self.sources
-        positions = np.arange(len(sources.values)) - np.repeat(sources.starts, sources.lengths)
-        kept = sources.keep((positions < most_tokens) | (sources.values == EOS_ID))
+        kept = sources.keep((sources.positions < most_tokens) | (sources.values == EOS_ID))
         return type(self)(self.words, kept, self.title_lengths.clip(max=most_tokens), self.targets)
 
     def phrases(self, ids: Sequence[int]) -> list[Phrase]:
@@ -119,7 +125,7 @@ class Corpus:
         return self.phrases(self.targets[row].tolist())
 
 
-def _joined_ids(phrases: Iterable[Phrase], ids: Mapping[str, int]) -> list[int]:
+def joined_ids(phrases: Iterable[Phrase], ids: Mapping[str, int]) -> list[int]:
     """The ids of the phrases' words, with `<sep>` between phrases."""
     joined: list[int] = []
     for phrase in phrases:
@@ -156,7 +162,7 @@ def encode_documents(
         if max_phrase_tokens is not None:
             gold = [phrase for phrase in document.gold() if len(phrase) <= max_phrase_tokens]
             present, absent = order_phrases(tokens, gold, source_spelling)
-            target = [*_joined_ids(present, ids), PEOS_ID, *_joined_ids(absent, ids), EOS_ID]
+            target = [*joined_ids(present, ids), PEOS_ID, *joined_ids(absent, ids), EOS_ID]
         targets.fromlist(target)
         target_lengths.append(len(target))
     return Corpus(

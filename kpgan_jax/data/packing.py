@@ -52,8 +52,7 @@ def row_widths(lengths: Ints) -> Ints:
 
 def first_occurrences(corpus: Corpus) -> Ints:
     """For each source token, the position in its document of the first one with the same id."""
-    sources = corpus.sources
-    rows = np.repeat(np.arange(len(corpus)), sources.lengths)
+    sources, rows = corpus.sources, corpus.sources.rows
     _, firsts, words = np.unique(rows * len(corpus.words) + sources.values, return_index=True, return_inverse=True)
     return (firsts[words] - sources.starts[rows]).astype(np.int32)
 

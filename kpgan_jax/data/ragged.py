@@ -27,6 +27,16 @@ class Ragged:
         """Where in `values` each row starts."""
         return self.ends - self.lengths
 
+    @property
+    def rows(self) -> Ints:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def positions(self) -> Ints:
+        """The place of each value in its row."""
+        return np.arange(len(self.values)) - np.repeat(self.starts, self.lengths)
+
     def __len__(self) -> int:
         return len(self.lengths)
 

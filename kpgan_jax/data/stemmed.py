@@ -35,8 +35,7 @@ class Stemmed:
         of_word = np.zeros(len(words), np.int64)
         of_word[used] = [self._known.setdefault(stem(words[word]), len(self._known)) for word in used.tolist()]
         self.names, self.ids = list(self._known), of_word[sources.values]
-        self.rows = np.repeat(np.arange(len(sources)), sources.lengths)
-        self.positions = np.arange(len(self.ids)) - sources.starts[self.rows]
+        self.rows, self.positions = sources.rows, sources.positions
         self.remaining = sources.lengths[self.rows] - self.positions
         self.in_title = self.positions < title_lengths[self.rows]
         # A type is a stem in one document. `firsts` has each type's first token.

@@ -9,8 +9,7 @@ from kpgan_jax.data.results import Keyphrase, Prediction
 from kpgan_jax.errors import KpganError
 from kpgan_jax.evaluation.alignment import Entry, GoldSet
 from kpgan_jax.evaluation.data_sets import is_plain_list
-
-_PREDICTED = "predicted_keyphrases"  # the column that kpgan-predict adds to a table, beside any gold
+from kpgan_jax.formats.output import PREDICTED_COLUMN
 
 
 def _phrases(cell: object) -> object:
@@ -34,14 +33,14 @@ def _entry(item: object, origin: str) -> Entry:
     if isinstance(item, Prediction):
         item = {"id": item.id, "keyphrases": item.keyphrases}
     elif isinstance(item, Document):
-        predicted = (item.record or {}).get(_PREDICTED, item.keyphrases)
+        predicted = (item.record or {}).get(PREDICTED_COLUMN, item.keyphrases)
         item = {"id": item.id} if predicted is None else {"id": item.id, "keyphrases": predicted}
     elif isinstance(item, str) or is_plain_list(item):
         item = {"keyphrases": item}
     if not isinstance(item, Mapping):
         raise KpganError(f"{origin}: expected a result, a list of phrases or a record; got {reprlib.repr(item)}")
-    if not (field := next((name for name in (_PREDICTED, "keyphrases") if name in item), None)):
-        raise KpganError(f"{origin}: a record of predictions needs the field keyphrases or {_PREDICTED}")
+    if not (field := next((name for name in (PREDICTED_COLUMN, "keyphrases") if name in item), None)):
+        raise KpganError(f"{origin}: a record of predictions needs the field keyphrases or {PREDICTED_COLUMN}")
     return Entry({**item, "keyphrases": _phrases(item[field])}, origin)
 
 

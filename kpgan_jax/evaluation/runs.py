@@ -11,6 +11,7 @@ from kpgan_jax.data.results import Prediction
 from kpgan_jax.errors import UsageError
 from kpgan_jax.evaluation.data_sets import GivenData, is_path, is_plain_list
 from kpgan_jax.formats.frames import frame_rows, is_frame
+from kpgan_jax.formats.output import PREDICTED_COLUMN
 from kpgan_jax.formats.readers import Reading
 
 
@@ -29,7 +30,7 @@ def _listed(value: object) -> object:
 def _is_of_one_document(value: object) -> bool:
     """Whether it is a document's predictions, rather than one phrase."""
     if isinstance(value, Mapping):
-        return "keyphrases" in value or "predicted_keyphrases" in value
+        return "keyphrases" in value or PREDICTED_COLUMN in value
     return isinstance(value, Prediction | Document) or is_plain_list(value)
 
 

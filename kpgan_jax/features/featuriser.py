@@ -1,6 +1,5 @@
 """Adds what the generator reads beside word ids to a corpus: counts from its lexicon, and a frozen BERT's states."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from kpgan_jax.config.sections import FeatureSettings
@@ -24,8 +23,7 @@ class Featuriser:
 
     def __call__(self, corpus: Corpus, cached: bool = False) -> Corpus:
         """The corpus with its features. BERT's are kept on disk if `cached`."""
-        return replace(
-            corpus,
+        return corpus.with_features(
             lexical=self._lexicon.features(corpus, self._least) if self._lexicon else None,
             contextual=self._bert.features(corpus, cached) if self._bert else None,
         )

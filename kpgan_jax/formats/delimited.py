@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.data.documents import Document, Fields
 from kpgan_jax.formats import quoting, tables
-from kpgan_jax.formats.output import Results, joined_phrases
+from kpgan_jax.formats.output import PREDICTED_COLUMN, Results, joined_phrases
 from kpgan_jax.formats.records import MOST_CHARACTERS, Records, Unreadable
 from kpgan_jax.formats.streams import Line, cut_lines
 
@@ -180,7 +180,7 @@ def write_csv(results: Results, file: IO[str]) -> None:
                 cells[place] = spreadsheet_cell(value)
             row = [cells.get(place, "") for place in range(len(places))]
             print(json.dumps([row, spreadsheet_cell(joined_phrases(prediction, "; "))]), file=waiting)
-        last_name = "predicted_keyphrases"
+        last_name = PREDICTED_COLUMN
         while last_name in places:
             last_name += "_new"
         writer = csv.writer(file)

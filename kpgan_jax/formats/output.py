@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Prediction
 
+PREDICTED_COLUMN = "predicted_keyphrases"  # which is added to a table, beside any gold
+
 Results = Iterable[tuple[Document, Prediction]]
 Show = Callable[[str, bool], str]  # renders a piece of text, given whether it is part of a keyphrase
 

@@ -86,7 +86,7 @@ def _last_margin(workdir: Workdir, last: int) -> float | None:
     if last == 0 or not saved or not saved.details.get("finished") or workdir.latest_progress(f"g{last + 1}"):
         return None
     best = stored_progress(saved).best
-    return best.metrics["valid_real_score"] - best.metrics["valid_generated_score"] if best else None
+    return best.margin if best else None
 
 
 def loop_ending(workdir: Workdir) -> str:

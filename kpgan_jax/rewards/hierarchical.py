@@ -1,6 +1,7 @@
 """Swaminathan et al.'s reward: after each phrase, the hierarchical discriminator's chance that the list is real."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ from kpgan_jax.config import Config
 from kpgan_jax.config.paradigms import ONE2SEQ
 from kpgan_jax.config.sections import DiscriminatorSettings
 from kpgan_jax.data.batches import round_up, standard_width
-from kpgan_jax.data.corpus import DELIMITERS, EOS_ID, PAD_ID, PEOS_ID, SEP_ID, UNK_ID, Corpus, phrase_ranges
+from kpgan_jax.data.corpus import DELIMITERS, EOS_ID, PAD_ID, PEOS_ID, UNK_ID, Corpus, joined_ids, phrase_ranges
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.data.schedule import Schedule
 from kpgan_jax.data.windows import LONGEST_WHOLE
@@ -155,22 +156,17 @@ class HierarchicalReward(RewardModel):
 
         return returns
 
-    def _as_written(self, phrases: Sequence[Phrase], source: StemmedSource, word_ids: dict[str, int]) -> list[int]:
+    def _as_written(self, phrases: Sequence[Phrase], source: StemmedSource, word_ids: Mapping[str, int]) -> list[int]:
         """A list in the form of the generator's targets. Any `<peos>` follows the last present phrase."""
         present = [number for number, phrase in enumerate(phrases, 1) if stem_phrase(phrase) in source]
         cut = max(present, default=0)
-        blocks = [(phrases, EOS_ID)]
         if self._config.separate_absent:
-            blocks = [(phrases[:cut], PEOS_ID), (phrases[cut:], EOS_ID)]
-        ids: list[int] = []
-        for block, closer in blocks:
-            separated = [token for phrase in block for token in (*(word_ids.get(w, UNK_ID) for w in phrase), SEP_ID)]
-            ids += [*separated[:-1], closer]
-        return ids
+            return [*joined_ids(phrases[:cut], word_ids), PEOS_ID, *joined_ids(phrases[cut:], word_ids), EOS_ID]
+        return [*joined_ids(phrases, word_ids), EOS_ID]
 
     def score_lists(self, params: Params, corpus: Corpus, lists: Sequence[Sequence[Phrase]]) -> list[ListScore]:
         """A phrase's score is the chance that the list is real as far as that phrase, if that is read."""
-        corpus, word_ids = corpus.truncated(LONGEST_WHOLE), corpus.word_ids()
+        corpus, word_ids = corpus.truncated(LONGEST_WHOLE), defaultdict(lambda: UNK_ID, corpus.word_ids())
         scores = []
         for rows in self._batches(len(corpus)):
             written = [self._as_written(lists[row], StemmedSource(corpus.source_tokens(row)), word_ids) for row in rows]

@@ -59,8 +59,7 @@ class Reward:
 
     needs_labels: ClassVar[bool] = False  # whether it reads the real keyphrases, which `unlabelled` documents lack
     paradigms: ClassVar[tuple[Paradigm, ...]] = (ONE2SEQ, ONE2ONE)  # the ways of generating that it can reward
-    # These three concern a `RewardModel`, which learns.
-    learns: ClassVar[bool] = False
+    # These two concern a `RewardModel`, which learns.
     needs_bert: ClassVar[bool] = False
     settings: ClassVar[tuple[str, ...]] = ()  # those of the discriminator's section that it reads
 

@@ -41,7 +41,6 @@ class ListScore(NamedTuple):
 class RewardModel(Reward, ABC):
     """A discriminator, which learns to tell real keyphrases from generated ones and rewards those that look real."""
 
-    learns = True
     settings: ClassVar[tuple[str, ...]] = D_STEP_SETTINGS
     # An epoch's documents are batched in at most so many ranges of length, each of at least so many batches.
     length_groups: ClassVar[int] = 6

@@ -101,8 +101,9 @@ def write_export(
     quantise: bool,
 ) -> None:
     """The folder appears only once it is whole. `berts` are folders to copy into it."""
+    defaults = Config()
     # Where the author's files lay is of no use to others, and may be private.
-    settings = config.as_stored() | {name: getattr(Config(), name) for name in (*LOCATIONS, "init_from")}
+    settings = config.as_stored() | {name: getattr(defaults, name) for name in (*LOCATIONS, "init_from")}
     with fill_whole(path) as folder:
         checksums = {}
         for name, tree in trees.items():

@@ -13,6 +13,11 @@ class Validation:
     calibration: dict[str, float] = field(default_factory=dict)  # empty unless decoding gives a ranking
     least_score: float | None = None  # by which some stored models select, in the place of the expected F1
 
+    @property
+    def margin(self) -> float:
+        """For a discriminator, by how much it scores real keyphrases above generated ones."""
+        return self.metrics["valid_real_score"] - self.metrics["valid_generated_score"]
+
 
 @dataclass(frozen=True)
 class IterationRecord:

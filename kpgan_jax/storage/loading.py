@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kpgan_jax.rewards.reward_model import RewardModel
 
 _UNTUNED_LEAST_SCORE = 0.15  # for consensus with a model that was validated on another decoding
+_RESCORER = "phrase"  # the one reward that rescores. It also stands in for a user's subclass, whose code is not stored
 
 
 def stored_generator(iteration: StoredIteration, generator: Generator) -> Params:
@@ -74,7 +75,7 @@ def load_model(name: str | Path | None, number: int | None, rescore: bool) -> Mo
         least_score = _UNTUNED_LEAST_SCORE
     rescorer = None
     if record.rescored:
-        reward = _reward_model(stored, "phrase", len(vocabulary.words))
+        reward = _reward_model(stored, _RESCORER, len(vocabulary.words))
         rescorer = reward.rescorer(iteration.tree("discriminator", reward.param_shapes))
     params, settings = stored_generator(iteration, generator), DecodingSettings.of(stored.config)
     pipeline = Pipeline(generator, params, settings, vocabulary.neighbours, rescorer, calibration, least_score)
@@ -128,7 +129,7 @@ def export_model(
     berts = [stored.context_bert] if stored.config.context_layers else []
     if keep_discriminator or record.rescored:
         _require_discriminator(stored, iteration)
-        reward = _reward_model(stored, "phrase" if record.rescored else stored.config.discriminator, generator.words)
+        reward = _reward_model(stored, _RESCORER if record.rescored else stored.config.discriminator, generator.words)
         trees["discriminator"] = iteration.tree("discriminator", reward.param_shapes)
         if reward.needs_bert:
             berts.append(stored.discriminator_bert)

@@ -119,8 +119,7 @@ class Run:
         """Whether the discriminator scores generated keyphrases nearly as high as real ones. If so, it is recorded."""
         if discriminator is None or iteration in self.workdir.iterations():
             return False
-        metrics = discriminator.validation.metrics
-        margin = metrics["valid_real_score"] - metrics["valid_generated_score"]
+        margin = discriminator.validation.margin
         if margin >= self.config.gan_stop_margin:
             return False
         reason = f"before iteration {iteration}, as real keyphrases outscore generated ones by only {margin:.3f}"

@@ -13,7 +13,7 @@ from kpgan_jax.errors import UsageError
 from kpgan_jax.recipes import PUBLISHED
 from kpgan_jax.rewards.choice import REWARDS
 from kpgan_jax.rewards.reward import Reward
-from kpgan_jax.rewards.reward_model import D_STEP_SETTINGS
+from kpgan_jax.rewards.reward_model import D_STEP_SETTINGS, RewardModel
 
 _logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class _Need(NamedTuple):
 def _reward_needs(config: Config, reward: Reward) -> list[_Need]:
     """Each reward declares which of the discriminator's settings it reads."""
     learning = f"a discriminator that learns, which {config.discriminator} is not"
-    needs = [_Need([*D_STEP_SETTINGS, "gan_stop_margin"], reward.learns, learning)]
+    needs = [_Need([*D_STEP_SETTINGS, "gan_stop_margin"], isinstance(reward, RewardModel), learning)]
     for setting in DiscriminatorSettings.names():
         readers = " or ".join(name for name, kind in REWARDS.items() if setting in kind.settings)
         needs.append(_Need([setting], setting in reward.settings, f"discriminator={readers}"))
@@ -46,7 +46,6 @@ def _reward_needs(config: Config, reward: Reward) -> list[_Need]:
 
 def _needs(config: Config, reward: Reward) -> list[_Need]:
     trains = config.mle_epochs > 0 or config.gan_iterations > 0  # a run that does not is warned of as a whole
-    has_g_steps = config.gan_iterations > 0 and config.g_epochs > 0
     return [
         _Need(["test"], config.remove_duplicates, "remove_duplicates, since test only names what to remove"),
         _Need(["max_unlabelled_docs"], config.unlabelled is not None, "unlabelled"),
@@ -69,15 +68,18 @@ def _needs(config: Config, reward: Reward) -> list[_Need]:
         _Need(["gan_stop_margin"], config.gan_iterations != 1, "gan_iterations above 1", "gan_iterations"),
         _Need(OF_G_STEPS, config.g_epochs > 0, "g_epochs above 0", "g_epochs"),
         _Need(
-            ["max_length"], has_g_steps or not config.paradigm.restarts, "nolone_phrases or g-steps", "gan_iterations"
+            ["max_length"],
+            config.has_g_steps or not config.paradigm.restarts,
+            "nolone_phrases or g-steps",
+            "gan_iterations",
         ),
     ]
 
 
 def require_supported(config: Config, reward: Reward) -> None:
     """Refuses what the reward or the way of generating declares that it cannot do."""
-    name, has_g_steps = f"discriminator={config.discriminator}", config.gan_iterations > 0 and config.g_epochs > 0
-    if config.unlabelled and (reward.needs_labels or not has_g_steps):
+    name = f"discriminator={config.discriminator}"
+    if config.unlabelled and (reward.needs_labels or not config.has_g_steps):
         raise UsageError("unlabelled needs g-steps against a discriminator, or against a reward that needs no labels")
     if not config.gan_iterations:
         return
@@ -86,7 +88,7 @@ def require_supported(config: Config, reward: Reward) -> None:
         raise UsageError(f"{name} rewards only {supported.name}, so it needs {supported.flag}")
     if need := reward.unmet_need(config):
         raise UsageError(f"{name} needs {need}")
-    if has_g_steps and config.g_samples > 1 and not config.paradigm.several_samples:
+    if config.has_g_steps and config.g_samples > 1 and not config.paradigm.several_samples:
         raise UsageError("g_samples above 1 needs lone_phrases")
 
 
@@ -95,7 +97,7 @@ def _require_learning(config: Config, reward: Reward) -> None:
     if config.mle_epochs:
         needed.append("mle_learning_rate")
     if config.gan_iterations:
-        needed += ["d_epochs", "d_learning_rate"] if reward.learns else ["g_epochs"]
+        needed += ["d_epochs", "d_learning_rate"] if isinstance(reward, RewardModel) else ["g_epochs"]
     if config.gan_iterations and config.g_epochs:
         needed.append("g_learning_rate")
     for name in needed:

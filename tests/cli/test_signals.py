@@ -17,6 +17,7 @@ def command(values):
     try:
         Doomed()
         time.sleep(60)
+        print('slept on')
     finally:
         print("unwound")
 

@@ -14,6 +14,7 @@ from kpgan_jax.pipeline.stages import Pipeline
 from kpgan_jax.preparation.corpora import prepare
 from kpgan_jax.rewards.choice import choose_reward
 from kpgan_jax.rewards.reward import BertFolders, RewardContext
+from kpgan_jax.rewards.reward_model import RewardModel
 from kpgan_jax.text.stems import stem_phrase
 from kpgan_jax.training import g_steps
 from kpgan_jax.training.state import initial_state
@@ -50,7 +51,7 @@ def built(toy_task, tiny_bert):
         data = replace(data, train=data.train.take(np.array([0, 0])))
         reward.build(config, len(data.vocabulary.words), BertFolders(tiny_bert, tiny_bert))
         context = RewardContext(data, Undecided(Unigram(), None, config), lambda name, compute: compute())
-        return reward, reward.initial_params() if reward.learns else None, context
+        return reward, reward.initial_params() if isinstance(reward, RewardModel) else None, context
 
     return build
 
