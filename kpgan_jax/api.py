@@ -14,7 +14,7 @@ from kpgan_jax.evaluation.report import Report
 from kpgan_jax.evaluation.systems import NamedSystem, Predictor
 from kpgan_jax.formats.readers import Reading, read_documents
 from kpgan_jax.locations.lookup import locate
-from kpgan_jax.recipes import RECIPES, for_fine_tuning, override
+from kpgan_jax.recipes import RECIPES, for_fine_tuning, is_light_fine_tuning, override
 from kpgan_jax.runtime.files import at_home
 from kpgan_jax.runtime.tuning import set_xla_flags, tune_process
 
@@ -49,7 +49,7 @@ def recipe(name: str | None = None, **overrides: object) -> Config:
 
 def fit(config: Config, reward: "Reward | type[Reward] | None" = None) -> Path:
     """Trains in `config.workdir`, or resumes there, and returns that folder."""
-    tune_process()
+    tune_process(large_buffers=not is_light_fine_tuning(config))
     from kpgan_jax.training import launch
 
     return launch.train(config, reward).path

@@ -7,6 +7,7 @@ from kpgan_jax.config import Config
 from kpgan_jax.config.flat import LOCATIONS, Settings
 from kpgan_jax.config.sections import Columns
 
+_FINE_TUNING_BATCH = 12
 _DEFAULT = Config()
 _COMPACT = Config(
     max_source_tokens=400,
@@ -118,11 +119,18 @@ def for_fine_tuning(origin: Config) -> Config:
         min_word_count=min(origin.min_word_count, _DEFAULT.min_word_count),
         min_output_count=min(origin.min_output_count, _DEFAULT.min_output_count),
         mle_epochs=8,
-        mle_batch_size=12,
+        mle_batch_size=_FINE_TUNING_BATCH,
         mle_learning_rate=5e-4,
         mle_averaging=0.995,
         gan_iterations=origin.gan_iterations if repeats_gan_stage else 0,
     )
+
+
+def is_light_fine_tuning(config: Config) -> bool:
+    """Whether a run takes only small steps of a One2One generator, with no BERT, as fine-tuning does by default."""
+    has_bert = config.gan_iterations > 0 or config.context_layers > 0
+    has_small_steps = config.lone_phrases and config.mle_batch_size <= _FINE_TUNING_BATCH
+    return config.init_from is not None and has_small_steps and not has_bert
 
 
 def override(config: Config, overrides: Settings) -> Config:

@@ -11,11 +11,13 @@ import kpgan_jax
 from kpgan_jax.cli import shell
 from kpgan_jax.evaluation.protocols import PROTOCOLS
 from kpgan_jax.evaluation.table import format_report
+from kpgan_jax.runtime.tuning import tune_process
 
 
 def _evaluate(values: flags.FlagValues) -> None:
     if not values.data:
         raise kpgan_jax.UsageError("--data is required")
+    tune_process()
     options = values.flag_values_dict()
     as_json = options.pop("json")
     reports = kpgan_jax.evaluate(**options)

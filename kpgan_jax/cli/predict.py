@@ -21,6 +21,7 @@ from kpgan_jax.formats.writers import WRITERS
 from kpgan_jax.locations.lookup import locate
 from kpgan_jax.locations.outputs import require_output
 from kpgan_jax.runtime.files import at_home, write_whole
+from kpgan_jax.runtime.tuning import tune_process
 
 
 def _until_fault(results: Results, faults: list[kpgan_jax.KpganError]) -> Results:
@@ -53,6 +54,7 @@ def _flushed(results: Results) -> Results:
 def _predict(values: flags.FlagValues) -> None:
     if (values.text is None) == (values.input is None):
         raise kpgan_jax.UsageError("give either --text or --input")
+    tune_process()
     inputs = [] if values.input is None else locate(values.input, "test")
     columns = Columns(**{name: getattr(values, name) for name in Columns.names()})
     reading = read_documents(inputs, columns) if inputs else as_documents(values.text, Columns())

@@ -14,7 +14,7 @@ from kpgan_jax import __version__
 from kpgan_jax.cli.signals import unwind_on_signals
 from kpgan_jax.config.sections import DECODINGS, Columns
 from kpgan_jax.errors import KpganError, UsageError
-from kpgan_jax.runtime.tuning import collect_garbage_seldom, tune_process
+from kpgan_jax.runtime.tuning import collect_garbage_seldom, set_xla_flags
 
 Command = Callable[[flags.FlagValues], None]
 Groups = Mapping[str, Sequence[str]]  # names of flags, by their heading in the help
@@ -113,7 +113,7 @@ def _parse_and_run(values: flags.FlagValues, command: Command) -> None:
     _start_log(values.quiet)
     del values.quiet, values.version  # so that a command can pass all of its flags on as keywords
     unwind_on_signals()
-    tune_process()
+    set_xla_flags()
     collect_garbage_seldom()
     command(values)
 

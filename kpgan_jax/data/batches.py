@@ -34,6 +34,11 @@ class Targets(NamedTuple):
     ids: AnyArray  # [rows, steps]
     mask: AnyArray  # [rows, steps]
     tiles: AnyArray  # indices of the tiles to compute, counted row by row; the real ones come first
+    # Only for rows of several documents: the number in its row of each step's document.
+    owners: AnyArray = None
+
+
+Pairs = tuple[Sources, Targets]
 
 
 class Plan(NamedTuple):
@@ -81,7 +86,7 @@ def tile_targets(ids: Ints, lengths: Ints, tiles: int) -> Targets:
     return Targets(ids, mask, np.argsort(~is_real, kind="stable")[:tiles].astype(np.int32))
 
 
-def pad_pairs(corpus: Corpus, plan: Plan, batch_size: int, devices: int) -> tuple[Sources, Targets]:
+def pad_pairs(corpus: Corpus, plan: Plan, batch_size: int, devices: int) -> Pairs:
     """The sources and targets of one training step, in shapes that divide evenly among the devices."""
     height = round_up(batch_size, devices)
     ids = corpus.targets.padded(plan.rows, (height, plan.steps))

@@ -1,7 +1,6 @@
 """Batches of one shape for documents of any length: rows of several documents, and pages of part of one."""
 
 import math
-from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -57,23 +56,31 @@ def first_occurrences(corpus: Corpus) -> Ints:
     return (firsts[words] - sources.starts[rows]).astype(np.int32)
 
 
-def plan_rows(lengths: Ints, height: int, width: int) -> list[list[Placement]]:
-    """Few batches of `height` rows, which each get long and short documents.
+def fill_rows(sizes: Ints, capacities: Sequence[int]) -> tuple[Ints, Ints]:
+    """Each document's row, and where in it the document starts, for sizes and capacities of one or more kinds.
 
-    The longest go first, each to the fullest row that has room for it. One padding token stands between two.
+    `sizes` are [documents, kinds]. The longest by the first kind go first, each to the fullest row that has room.
     """
-    rooms: list[tuple[int, int]] = []  # each row's free tokens and its number, in rising order
-    placements = []
-    for document in np.argsort(-lengths, kind="stable").tolist():
-        length = int(lengths[document])
-        fullest = bisect_left(rooms, (length, 0))
-        room, row = rooms.pop(fullest) if fullest < len(rooms) else (width, len(rooms))
-        placements.append(Placement(document, row, width - room, width - room + length))
-        insort(rooms, (room - length - 1, row))
-    batches = math.ceil(len(rooms) / height)
+    used = np.zeros_like(sizes)  # there are at most as many rows as documents
+    rows, starts = np.zeros(len(sizes), int), np.zeros_like(sizes)
+    opened = 0
+    for document in np.argsort(-sizes[:, 0], kind="stable").tolist():
+        candidates = used[: opened + 1]
+        has_room = (candidates + sizes[document] <= capacities).all(1)
+        row = int(np.where(has_room, candidates[:, 0], -1).argmax())
+        rows[document], starts[document] = row, used[row]
+        used[row] += sizes[document]
+        opened = max(opened, row + 1)
+    return rows, starts
+
+
+def plan_rows(lengths: Ints, height: int, width: int) -> list[list[Placement]]:
+    """Few batches of `height` rows, which each get long and short documents. One padding token stands between two."""
+    rows, starts = fill_rows(lengths[:, None] + 1, [width + 1])
+    batches = math.ceil((rows.max() + 1) / height)
     plans: list[list[Placement]] = [[] for _ in range(batches)]
-    for placement in placements:
-        plans[placement.row % batches].append(placement._replace(row=placement.row // batches))
+    for document, (row, start) in enumerate(zip(rows.tolist(), starts[:, 0].tolist(), strict=True)):
+        plans[row % batches].append(Placement(document, row // batches, start, start + int(lengths[document])))
     return plans
 
 

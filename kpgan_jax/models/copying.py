@@ -33,10 +33,10 @@ def mix(gate: Array, generated: Array, copied: Array) -> Array:
 
 
 def reachable(
-    ids: Int[Array, "rows steps"], source: Int[Array, "rows width"], outputs: int
+    ids: Int[Array, "rows steps"], source: Int[Array, "rows steps_or_one width"], outputs: int
 ) -> Int[Array, "rows steps"]:
     """A target word that can be neither generated nor copied becomes `<unk>`."""
-    return jnp.where((ids < outputs) | (ids[..., None] == source[:, None]).any(-1), ids, UNK_ID)
+    return jnp.where((ids < outputs) | (ids[..., None] == source).any(-1), ids, UNK_ID)
 
 
 def _draw(masses: Array, uniform: Array) -> Array:

@@ -21,6 +21,7 @@ from kpgan_jax.models.review import History, Review
 from kpgan_jax.models.title import TitleGuide
 from kpgan_jax.ops.dropout import dropout
 from kpgan_jax.ops.output_softmax import output_logits, output_probability, stack_weights
+from kpgan_jax.ops.packed_rows import visible_ids
 from kpgan_jax.ops.pages import WHOLE_ROWS, Pages
 from kpgan_jax.ops.pooling import pool_packed, pool_padded
 from kpgan_jax.ops.products import batch_matmul
@@ -34,6 +35,7 @@ class Memory(NamedTuple):
     """The encoded source, as attention reads it."""
 
     ids: Array  # [pages, width]
+    visible: Array  # [pages, 1 or steps, width]: the same, less what a target step may not see
     previous: Array  # the id before each
     values: Array  # [pages, width, hidden]
     keys: Array
@@ -130,6 +132,11 @@ class Generator(nn.Module):
         """Whether `encode` can take several documents in a row. A title guide or a user's part would mix them."""
         return not (self.config.title_encoder or self.parts)
 
+    @property
+    def learns_from_packed_rows(self) -> bool:
+        """Whether teacher forcing can take them too. Additive attention would pay for every position of a row."""
+        return self.reads_packed_rows and self.config.paradigm.restarts and self.config.pointer_attention
+
     def encode(self, sources: Sources, train: bool = False) -> tuple[Float[Array, "rows width hidden"], Array]:
         """The state of each source token, and the decoder's first state. The GRUs take time as their first axis."""
         rate, packed = self.config.encoder_dropout, sources.firsts is not None
@@ -148,8 +155,8 @@ class Generator(nn.Module):
             values = apply_part(self.part[name], values, mask.T, train)
         return self._drop(values, rate, train), final_states(top)
 
-    def _memory(self, ids: Array, values: Array, decoding: bool) -> Memory:
-        return Memory(ids, jnp.roll(ids, 1, axis=-1), values, self.attention.keys(values, decoding))
+    def _memory(self, ids: Array, visible: Array, values: Array, decoding: bool) -> Memory:
+        return Memory(ids, visible, jnp.roll(ids, 1, axis=-1), values, self.attention.keys(values, decoding))
 
     def _decoder_inputs(self, memory: Memory, last: Array, train: bool) -> Array:
         inputs = self._embed(last, train)
@@ -157,7 +164,7 @@ class Generator(nn.Module):
             return inputs
         # A copied word may have no embedding, so the decoder also reads the encoder's states where it stands.
         # Under One2One, a phrase starts from their mean over the document.
-        ids, last = memory.ids[:, None], memory.pages.spread(last)[..., None]
+        ids, last = memory.visible, memory.pages.spread(last)[..., None]
         holds = jnp.where(last == EOS_ID, ids != PAD_ID, ids == last).astype(jnp.float32)
         counts = memory.pages.total(holds.sum(-1, keepdims=True))
         return jnp.concatenate([inputs, memory.weighted_sum(holds) / counts.clip(1)], axis=-1)
@@ -171,7 +178,7 @@ class Generator(nn.Module):
             scores = self.attention(states, memory.keys, follows_last, memory.pages)
         else:
             scores = self.attention(states, memory.keys, coverage, decoding, memory.pages)
-        return attend(scores, memory.ids[:, None] != PAD_ID, memory.pages)
+        return attend(scores, memory.visible != PAD_ID, memory.pages)
 
     def _read_out(
         self, context: Array, states: Array, inputs: Array, reviewed: Array | None, train: bool
@@ -187,8 +194,8 @@ class Generator(nn.Module):
         Any further losses, summed over the batch, are sown in the collection `losses`.
         """
         values, initial = self.encode(sources, train)
-        memory = self._memory(sources.ids, values, decoding=False)
-        ids, mask = reachable(targets.ids, sources.ids, self.outputs), targets.mask
+        memory = self._memory(sources.ids, visible_ids(sources, targets), values, decoding=False)
+        ids, mask = reachable(targets.ids, memory.visible, self.outputs), targets.mask
         last = jnp.pad(ids[:, :-1], ((0, 0), (1, 0)), constant_values=self.opening)
         fed = inputs = self._decoder_inputs(memory, last, train)
         if self.config.target_encoder:
@@ -234,13 +241,14 @@ class Generator(nn.Module):
             jnp.zeros((len(hidden), lists, sources.ids.shape[1])) if self.config.coverage else None,
             self.review.start(hidden, steps) if self.config.review else None,
         )
-        memory = self._memory(sources.ids, values, decoding=True)
+        memory = self._memory(sources.ids, sources.ids[:, None], values, decoding=True)
         return state, (memory, SourceWords.of_rows(sources.ids), self._output_layer())
 
     def start_phrases(self, sources: PagedSources) -> tuple[DecoderState, Fixed]:
         """As `start` for one list per row, from documents that are encoded already. One2One needs no first state."""
         pages, values = Pages(sources.owners, sources.table), sources.values
-        memory = Memory(sources.ids, sources.previous, values, self.attention.keys(values, decoding=True), pages)
+        keys = self.attention.keys(values, decoding=True)
+        memory = Memory(sources.ids, sources.ids[:, None], sources.previous, values, keys, pages)
         state = DecoderState(jnp.zeros((len(sources.table), 1, values.shape[-1])))
         return state, (memory, SourceWords.of_pages(sources.ids, sources.firsts, pages), self._output_layer())
 

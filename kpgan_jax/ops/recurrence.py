@@ -1,4 +1,4 @@
-"""A GRU's loop over time, with everything that does not depend on the state moved out of it, in both passes."""
+"""A GRU's loop over time, with every product that does not depend on the state moved out of it, in both passes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -54,18 +54,16 @@ def _unroll_forward(
 
 def _unroll_backward(reverse: bool, dtype: str, residuals: tuple[Array, ...], cotangents: Array) -> tuple[Array, ...]:
     inputs, from_states, previous, kernel, bias = residuals
-    # The cell is elementwise, so its derivatives at all steps come from one pass, and the loop only scales them.
-    by_input, by_from_state, by_state = jax.vjp(gru_cell, inputs, from_states, previous)[1](jnp.ones_like(previous))
 
-    def step(carried: Array, now: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-        total = carried + now[0]
-        return total * now[1] + (jnp.tile(total, 3) * now[2]) @ transposed, total
+    def step(d_state: Array, now: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
+        cotangent, *cell_inputs = jax.lax.optimization_barrier(now)  # or the cell is fused with the fetch
+        d_input, d_from_state, d_previous = jax.vjp(gru_cell, *cell_inputs)[1](d_state + cotangent)
+        return d_previous + d_from_state @ transposed, (d_input, d_from_state)
 
     transposed, zeros = jax.lax.optimization_barrier(kernel.T), jnp.zeros_like(previous[0])
-    d_initial, totals = _scan(step, zeros, (cotangents, by_state, by_from_state), not reverse)
-    totals = jnp.tile(totals, 3)
-    d_kernel, d_bias = jax.vjp(partial(affine, previous, dtype=dtype), kernel, bias)[1](totals * by_from_state)
-    return totals * by_input, d_initial, d_kernel, d_bias
+    d_initial, (d_inputs, d_from_states) = _scan(step, zeros, (cotangents, inputs, from_states, previous), not reverse)
+    d_kernel, d_bias = jax.vjp(partial(affine, previous, dtype=dtype), kernel, bias)[1](d_from_states)
+    return d_inputs, d_initial, d_kernel, d_bias
 
 
 unroll_gru.defvjp(_unroll_forward, _unroll_backward)

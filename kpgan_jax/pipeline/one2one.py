@@ -5,7 +5,7 @@ The search takes two programs, an encoder of packed rows and a decoder of pages,
 
 import math
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -95,11 +95,12 @@ def _search_in(
 
     states = _states(generator, params, corpus, firsts.values, shapes)
     documents = (Encoded(row, corpus.sources[row], firsts[row], values) for row, values in states)
-    with ThreadPoolExecutor(1) as pool:
-        if devices.count() == 1 and (generator, search, shapes) not in _compiled:
-            # An empty batch has the search compiled while the encoder is.
-            _compiled.add((generator, search, shapes))
-            pool.submit(phrase_beams, generator, params, _empty_pages(generator, shapes), search, shapes.one_loop)
+    rehearsals = []
+    if (generator, search, shapes) not in _compiled:  # an empty batch has the search compiled while the encoder is
+        _compiled.add((generator, search, shapes))
+        empty = _empty_pages(generator, shapes)
+        rehearsals.append(partial(phrase_beams, generator, params, empty, search, shapes.one_loop))
+    with devices.rehearsing(rehearsals):
         yield from devices.overlapped(run, packing.plan_pages(documents, shapes.documents, shapes.pages))
 
 

@@ -5,8 +5,9 @@ import platform
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from threading import Semaphore
@@ -133,11 +134,32 @@ def overlapped(work: Callable[[Item], Tree], items: Iterable[Item], at_once: int
         pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def rehearsing(calls: Sequence[Callable[[], object]]) -> Iterator[None]:
+    """Meanwhile makes the calls on other threads and drops what they give, so that their programs are compiled."""
+    with ThreadPoolExecutor(2) as pool:
+        if count() == 1:  # as in `overlapped`
+            for call in calls:
+                pool.submit(call)
+        yield
+
+
+def compile_for(program: jax.stages.Wrapped, *arguments: object) -> None:
+    """Compiles a jitted function for arguments like these, without running it."""
+    program.lower(*arguments).compile()
+
+
 def run_in_turn(program: Callable[..., Tree], *arguments: object) -> Tree:
     """A jitted function's results, on the host. Only two run at once, since each takes memory."""
     with _TURNS:
         results: Tree = jax.device_get(program(*arguments))
     return results
+
+
+def finished_on_cpu(results: Tree) -> Tree:
+    """Waits for a program on a CPU, where two run side by side only if two threads do so. A GPU keeps its queue."""
+    ready: Tree = jax.block_until_ready(results) if jax.default_backend() == "cpu" else results
+    return ready
 
 
 def is_leader() -> bool:

@@ -5,9 +5,9 @@ import ctypes
 import gc
 import os
 import platform
-from functools import cache
 
-_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # the options of glibc's `mallopt`
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_MAX, _ARENA_MAX = -1, -2, -4, -8  # the options of glibc's `mallopt`
+_THREAD_HEAP_BYTES = 64 << 20
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _XLA_FLAGS = (
     "--xla_cpu_prefer_vector_width=512 --xla_cpu_enable_concurrency_optimized_scheduler=false "
@@ -21,16 +21,17 @@ def set_xla_flags() -> None:
     os.environ.setdefault("XLA_FLAGS", _XLA_FLAGS)
 
 
-@cache
-def keep_freed_memory() -> None:
+def keep_freed_memory(large_buffers: bool) -> None:
     """XLA allocates its buffers anew at each step. With glibc's defaults, page faults take a third of the time.
 
-    The process then holds on to its peak memory, so this is only for training and for the binaries.
+    The process then holds on to its peak memory, so this is only for training and for the binaries. A thread's own
+    heap cannot keep `large_buffers`, so all threads then share one, at the price of compiling less well side by side.
     """
     if platform.libc_ver()[0] != "glibc" or any(name.startswith("MALLOC_") for name in os.environ):
         return
     libc = ctypes.CDLL(None)
-    for option, value in ((_TRIM_THRESHOLD, -1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
+    heaps = (_ARENA_MAX, 1) if large_buffers else (_TOP_PAD, _THREAD_HEAP_BYTES)
+    for option, value in ((_TRIM_THRESHOLD, -1), (_MMAP_MAX, 0), heaps):
         libc.mallopt(option, value)
 
 
@@ -40,7 +41,7 @@ def collect_garbage_seldom() -> None:
     atexit.register(gc.freeze)  # or the last collection would walk them all
 
 
-def tune_process() -> None:
+def tune_process(large_buffers: bool = True) -> None:
     """Sets XLA's options and the allocator's, for a process whose whole job is ours."""
     set_xla_flags()
-    keep_freed_memory()
+    keep_freed_memory(large_buffers)

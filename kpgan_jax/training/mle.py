@@ -1,6 +1,6 @@
 """Maximum-likelihood training of the generator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -9,23 +9,28 @@ import optax
 from jaxtyping import Array
 
 from kpgan_jax.config.sections import MleSettings, RunSettings
-from kpgan_jax.data.batches import Sources, Targets, pad_pairs, plan_epoch
+from kpgan_jax.data.batches import Pairs, Sources, Targets, pad_pairs, plan_epoch
+from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.data.packed_pairs import pack_pairs, part_shapes
 from kpgan_jax.data.schedule import Schedule
 from kpgan_jax.models.generator import Generator
+from kpgan_jax.pipeline.one2one import FEW_DOCUMENTS
 from kpgan_jax.preparation.corpora import PreparedData
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import AnyArray, Metrics, Params
 from kpgan_jax.storage.iterations import Validation
-from kpgan_jax.training.phase import Phase
-from kpgan_jax.training.phrase_dropout import hide_phrases
-from kpgan_jax.training.state import TrainState, apply_update
+from kpgan_jax.training.mle_steps import loss_and_gradient, packed_steps, padded_steps
+from kpgan_jax.training.phase import Phase, Rehearsal
+from kpgan_jax.training.state import TrainState, apply_update, copied
 from kpgan_jax.training.validation import f1_badness
 
 
-def mle_loss(generator: Generator, params: Params, sources: Sources, targets: Targets, key: Array) -> Array:
-    """The negative log-probability of the targets and the architecture's further losses, per real target token."""
-    log_probs, sown = generator.apply(params, sources, targets, train=True, rngs={"dropout": key}, mutable="losses")
-    return (sum(jax.tree.leaves(sown)) - log_probs.sum()) / targets.mask.sum().clip(1)
+def _valid_batches(valid: Corpus, size: int, is_packed: bool) -> Iterator[Pairs]:
+    if is_packed:
+        shapes = part_shapes(valid, size, devices.count(), devices.coarseness())
+        return (part for block in valid.blocks() for part in pack_pairs(block, shapes))
+    plans = plan_epoch(valid, size, [0], groups=3 if devices.coarseness() == 1 else 1)
+    return (pad_pairs(valid, plan, size, devices.count()) for plan in plans)
 
 
 def mle_phase(
@@ -38,32 +43,29 @@ def mle_phase(
     """Teacher forcing on the real keyphrases. A run that is fine-tuned keeps its starting weights unless beaten."""
     optimiser = optax.chain(optax.clip_by_global_norm(run.clip_norm), optax.adam(settings.mle_learning_rate))
     is_fine_tuning = run.init_from is not None
-    schedule = Schedule("mle", run.seed, data.train, settings.mle_batch_size, settings.mle_epochs, devices.coarseness())
-
-    @partial(jax.jit, donate_argnums=0)
-    def update(state: TrainState, sources: Sources, targets: Targets, seed: Array) -> tuple[TrainState, Metrics]:
-        key = jax.random.key(seed)
-        if settings.phrase_dropout:
-            sources = hide_phrases(sources, targets, settings.phrase_dropout, jax.random.fold_in(key, 1))
-        loss, gradient = jax.value_and_grad(mle_loss, 1)(generator, state.params, sources, targets, key)
-        return apply_update(optimiser, state, gradient, settings.mle_averaging, is_fine_tuning), {"loss": loss}
+    is_packed = generator.learns_from_packed_rows
+    size, epochs = settings.mle_batch_size, settings.mle_epochs
+    schedule = Schedule("mle", run.seed, data.train, size, epochs, devices.coarseness(), groups=1 if is_packed else 6)
+    differentiate = partial(loss_and_gradient, generator, settings.phrase_dropout)
+    descend = partial(apply_update, optimiser, decay=settings.mle_averaging, anchored=is_fine_tuning)
+    steps = (packed_steps if is_packed else padded_steps)(differentiate, descend, data.train, schedule)
 
     @jax.jit
     def log_likelihood(params: Params, sources: Sources, targets: Targets) -> Array:
         log_probs: AnyArray = generator.apply(params, sources, targets)
         return log_probs.sum()
 
-    def step(state: TrainState, number: int) -> tuple[TrainState, Metrics]:
-        batch = pad_pairs(data.train, schedule.plan(number), settings.mle_batch_size, devices.count())
-        return update(state, *devices.shard(batch), schedule.seeds(number, 1)[0])
-
     def validate(params: Params) -> Validation:
-        plans = plan_epoch(data.valid, settings.mle_batch_size, [0], groups=3 if devices.coarseness() == 1 else 1)
-        batches = (pad_pairs(data.valid, plan, settings.mle_batch_size, devices.count()) for plan in plans)
-        sums = [log_likelihood(params, *devices.shard(batch)) for batch in batches]
+        sums = [log_likelihood(params, *devices.shard(batch)) for batch in _valid_batches(data.valid, size, is_packed)]
         loss = -sum(map(float, sums)) / int(data.valid.targets.lengths.sum())
         by_f1 = validate_f1(params) if settings.mle_criterion == "f1" else Validation()
         return replace(by_f1, metrics={"valid_loss": loss} | by_f1.metrics)
+
+    def rehearsals(state: TrainState, number: int) -> list[Rehearsal]:
+        calls = steps.rehearsals(state, number)
+        if is_packed and len(data.valid) <= FEW_DOCUMENTS:  # the search then takes far longer to compile than to run
+            calls.append(partial(validate_f1, copied(state.params)))
+        return calls
 
     def badness(metrics: Metrics) -> float:
         if settings.mle_criterion == "loss":
@@ -75,7 +77,7 @@ def mle_phase(
         "mle",
         schedule,
         optimiser,
-        step,
+        steps.step,
         validate,
         badness=badness,
         validate_every=settings.mle_validate_every,
@@ -83,4 +85,5 @@ def mle_phase(
         halve_rate_on_miss=True,
         averaged=settings.mle_averaging > 0,
         validate_first=is_fine_tuning,
+        rehearsals=rehearsals,
     )

@@ -22,12 +22,19 @@ from kpgan_jax.training.interruptions import deferred_signals
 from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.pace import Pace
 from kpgan_jax.training.progress import Progress, resume, stored_progress
-from kpgan_jax.training.state import TrainState, initial_state
+from kpgan_jax.training.state import TrainState, copied, initial_state
 
 SAVE_EVERY_SECONDS = 180.0
 # Hosts must agree on when to save, which makes them wait for each other.
 _STEPS_BETWEEN_AGREEMENTS = 8
 _logger = logging.getLogger(__name__)
+
+Rehearsal = Callable[[], object]  # has a program compiled ahead of its use
+
+
+def no_rehearsals(state: TrainState, number: int) -> list[Rehearsal]:
+    """For a phase whose programs are compiled as they are met."""
+    return []
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class Phase:
     halve_rate_on_miss: bool = False
     averaged: bool = False
     validate_first: bool = False  # so that the starting parameters are kept unless beaten
+    rehearsals: Callable[[TrainState, int], list[Rehearsal]] = no_rehearsals  # for the first step to be taken
 
     def is_over(self, progress: Progress) -> bool:
         """Whether the steps or the patience have run out."""
@@ -62,11 +70,6 @@ def _require_finite(values: Metrics, phase: Phase, step: int) -> None:
 @jax.jit
 def _magnitude(params: Params) -> jax.Array:
     return jnp.stack([jnp.abs(leaf).mean() for leaf in jax.tree.leaves(params)]).sum()
-
-
-@jax.jit
-def _copy(params: Params) -> Params:
-    return jax.tree.map(jnp.copy, params)
 
 
 class _Loop:
@@ -105,7 +108,7 @@ class _Loop:
         self._journal.announce(phase.name, progress.step, validation.metrics, self.pace.position(progress.step))
         self.refresh_best()
         if progress.best is None or phase.badness(validation.metrics) < phase.badness(progress.best.metrics):
-            self.best, progress.best, progress.misses = _copy(self.state.result), validation, 0
+            self.best, progress.best, progress.misses = copied(self.state.result), validation, 0
             progress.best_step = progress.step
         else:
             progress.misses += 1
@@ -140,10 +143,7 @@ def _resumed_loop(phase: Phase, params: Params, saved: Checkpoint, workdir: Work
 
 def _new_loop(phase: Phase, params: Params, journal: Journal) -> _Loop:
     journal.forget_after(phase.name, -1)
-    loop = _Loop(phase, initial_state(phase.optimiser, params, phase.averaged), params, Progress(), journal)
-    if phase.validate_first or not phase.schedule.steps:
-        loop.validate()
-    return loop
+    return _Loop(phase, initial_state(phase.optimiser, params, phase.averaged), params, Progress(), journal)
 
 
 def _train(loop: _Loop, phase: Phase, workdir: Workdir, extendable: bool) -> None:
@@ -202,7 +202,11 @@ def run_phase(
         best, progress = saved.load(best=params)["best"], stored_progress(saved)
     else:
         loop = _resumed_loop(phase, params, saved, workdir, journal) if saved else _new_loop(phase, params, journal)
-        _train(loop, phase, workdir, extendable)
+        is_over = phase.is_over(loop.progress)
+        with devices.rehearsing([] if is_over else phase.rehearsals(loop.state, loop.progress.step)):
+            if not saved and (phase.validate_first or not phase.schedule.steps):
+                loop.validate()
+            _train(loop, phase, workdir, extendable)
         loop.refresh_best()
         best, progress = loop.best, loop.progress
         _say_what_is_kept(phase, progress)

@@ -6,6 +6,7 @@ from jaxtyping import Array
 
 from kpgan_jax.data.batches import Sources, Targets
 from kpgan_jax.data.corpus import UNK_ID
+from kpgan_jax.ops.packed_rows import first_positions, visible_ids
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 
@@ -15,10 +16,12 @@ def _previous(values: Array, *axes: int) -> Array:
 
 def hide_phrases(sources: Sources, targets: Targets, rate: float, key: Array) -> Sources:
     """In a share `rate` of the documents, each phrase is hidden at even odds."""
-    rows, is_word = len(targets.ids), targets.ids >= len(CONTROL_TOKENS)
-    draws = jax.random.uniform(key, (rows, 1 + targets.ids.shape[1]))
-    chosen = (draws[:, :1] < rate) & (jnp.take_along_axis(draws[:, 1:], (~is_word).cumsum(-1), -1, mode="clip") < 0.5)
-    matches = (is_word & chosen)[..., None] & (targets.ids[..., None] == sources.ids[:, None])
+    is_word, steps = targets.ids >= len(CONTROL_TOKENS), targets.ids.shape[1]
+    owners = jnp.zeros_like(targets.ids) if targets.owners is None else targets.owners
+    of_documents, of_phrases = jax.random.uniform(key, (2, len(targets.ids), steps))
+    in_chosen_document = jnp.take_along_axis(of_documents, owners, -1) < rate
+    chosen = in_chosen_document & (jnp.take_along_axis(of_phrases, (~is_word).cumsum(-1), -1, mode="clip") < 0.5)
+    matches = (is_word & chosen)[..., None] & (targets.ids[..., None] == visible_ids(sources, targets))
     # A word of a longer phrase is hidden only where it stands beside its neighbour in that phrase.
     pairs = matches & _previous(matches, 1, 2)
     alone = ~_previous(is_word, 1) & ~jnp.roll(is_word, -1, 1)
@@ -26,4 +29,6 @@ def hide_phrases(sources: Sources, targets: Targets, rate: float, key: Array) ->
     lexical, contextual = jax.tree.map(
         lambda side: jnp.where(hidden[..., None], 0, side), (sources.lexical, sources.contextual)
     )
-    return sources._replace(ids=jnp.where(hidden, UNK_ID, sources.ids), lexical=lexical, contextual=contextual)
+    ids = jnp.where(hidden, UNK_ID, sources.ids)
+    firsts = None if sources.firsts is None else first_positions(ids)
+    return sources._replace(ids=ids, lexical=lexical, contextual=contextual, firsts=firsts)

@@ -26,6 +26,12 @@ class TrainState(NamedTuple):
         return self.params if self.average is None else self.average
 
 
+@jax.jit
+def copied(params: Params) -> Params:
+    """A copy, which outlives the steps to which a state is donated."""
+    return jax.tree.map(jnp.copy, params)
+
+
 def initial_state(optimiser: optax.GradientTransformation, params: Params, averaged: bool = False) -> TrainState:
     """Holds a copy of the parameters, since steps donate their state."""
 

@@ -9,7 +9,7 @@ from kpgan_jax.data.batches import Plan, pad_pairs, pad_sources
 from kpgan_jax.data.corpus import BOS_ID, UNK_ID
 from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.pipeline.building import build_generator, initial_generator
-from kpgan_jax.training.mle import mle_loss
+from kpgan_jax.training.mle_steps import mle_loss
 
 ROWS = np.arange(3)
 
