@@ -8,8 +8,7 @@ import lzma
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +28,8 @@ _INVISIBLE = re.compile(
 _BREAK = re.compile(r"[-\u2010](?<=[^\W_].)(?:[ \t]*+(?P<line_end>\r\n?|[\n\f])\f?[ \t]*+|[ \t\r\n\f]++)(?=[^\W_])")
 _LEFT = regex.compile(r"(?r)(?P<more>\w[-\u2010])?(?P<part>[\p{L}\p{N}\p{M}]+)")
 _RIGHT = regex.compile(r"(?P<part>[\p{L}\p{N}\p{M}]+)(?P<more>[-\u2010]\w)?")
-_COMPOUND = re.compile(r"\w++(?:-\w++)*+")
+_WORD = re.compile(r"\w++")
+_HYPHENATED = re.compile(r"\b(?=(\w++-\w++))")
 # What follows the suspended hyphen of "pre- and post-test".
 _CONJUNCTIONS = frozenset("and or nor to versus vs but than rather as through und oder bis et ou".split())
 # Ends of words that the lexicon holds too, since some of its documents have broken words.
@@ -68,16 +68,14 @@ def _documents(*words: str) -> int:
     return _lexicon().counts.get(" ".join(map(stem, words)), [0])[0]
 
 
+@lru_cache(maxsize=1)  # a document is cleaned for its title, for its tokens and for its spans
 def _spellings(text: str) -> Counter[str]:
     """How often a text has each word, and each pair of words with a hyphen between them, in lower case.
 
     The parts around a break are not counted.
     """
-    counts = Counter[str]()
-    for compound in _COMPOUND.findall(_BREAK.sub("_", text).lower()):
-        parts = compound.split("-")
-        counts.update(parts + [f"{left}-{right}" for left, right in pairwise(parts)])
-    return counts
+    text = _BREAK.sub("_", text).lower()
+    return Counter(_WORD.findall(text) + _HYPHENATED.findall(text))
 
 
 def _is_word(part: str, spellings: Counter[str]) -> bool:
@@ -133,7 +131,6 @@ def invisible_edits(text: str) -> Iterator[Edit]:
 
 def hyphen_edits(text: str, context: str) -> Iterator[Edit]:
     """Joins `ta-` and `bu` as `tabu`, and `real-` and `time` as `real-time`. `context` is the whole document."""
-    spellings = None
     for match in _BREAK.finditer(text):
         start, end = match.span()
         left = _LEFT.match(text, max(start - _LONGEST_PART, 0), start)
@@ -143,7 +140,7 @@ def hyphen_edits(text: str, context: str) -> Iterator[Edit]:
         is_suspended = right["part"] in _CONJUNCTIONS and not right["more"]
         if is_suspended and not match["line_end"]:
             continue
-        spellings = spellings or _spellings(context)
+        spellings = _spellings(context)
         is_likely = bool(match["line_end"]) and not (is_suspended or left["more"] or right["more"])
         if _is_broken_word(left["part"], right["part"], spellings, is_likely):
             yield Edit(start, end, "")
