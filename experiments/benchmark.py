@@ -32,6 +32,7 @@ SIZES = ("small", "large")
 DOCUMENTS = {
     "preparation": (50_000, 500_000),
     "mle": (120, 960),
+    "compact_mle": (192, 3840),
     "discriminator": (6, 36),
     "reward": (6, 36),
     "policy_gradient": (32, 480),

@@ -101,6 +101,16 @@ def mle(job: Job) -> Work:
     return _epoch(mle_phase(config, config, pipeline.generator, data, _not_validated), pipeline.params)
 
 
+def compact_mle(job: Job) -> Work:
+    """An epoch of the bundled model, in the batches of its recipe."""
+    model = load()
+    config = replace(model.config, train=job.data, valid=job.data, remove_duplicates=False, **job.overrides)
+    data = prepare(config, model.vocabulary)
+    generator, featurise = build_generator(config, data.vocabulary)
+    data = replace(data, train=featurise(data.train.take(np.arange(job.documents) % len(data.train))))
+    return _epoch(mle_phase(config, config, generator, data, _not_validated), model.params)
+
+
 def policy_gradient(job: Job) -> Work:
     """Rollouts and update. The reward costs nothing here; `reward` times BERT's."""
     config, context = _catseq(job)
@@ -252,6 +262,7 @@ def hardware() -> str:
 WORKLOADS: dict[str, Callable[[Job], Work]] = {
     "preparation": preparation,
     "mle": mle,
+    "compact_mle": compact_mle,
     "discriminator": discriminator,
     "reward": reward,
     "policy_gradient": policy_gradient,
