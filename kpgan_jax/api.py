@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from kpgan_jax.arguments import checked, require_keywords
 from kpgan_jax.config import Config
+from kpgan_jax.config.requests import ListRequest
 from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import KpganError, UsageError, require_choice
 from kpgan_jax.evaluation.evaluator import Evaluator
@@ -135,6 +136,8 @@ def evaluate(
     gold_stemmed: bool | None = None,
     top_k: int | None = None,
     decoding: str | None = None,
+    absent: int | None = None,
+    min_score: float | None = None,
     baseline: System | None = None,
     baseline_iteration: int | None = None,
     baseline_predictions: Data | None = None,
@@ -155,8 +158,7 @@ def evaluate(
         prediction_separator=prediction_separator,
         protocol=protocol,
         gold_stemmed=gold_stemmed,
-        top_k=top_k,
-        decoding=decoding,
+        request=ListRequest(top_k, decoding, absent, min_score),
         bootstrap=bootstrap,
         mean=mean,
         per_document=per_document,

@@ -12,7 +12,7 @@ import kpgan_jax
 from kpgan_jax.preparation.sources import SAMPLE
 from kpgan_jax.storage.models import BUNDLED
 from kpgan_jax.text.stems import stem_phrase
-from kpgan_jax.text.tokens import tokenise
+from kpgan_jax.text.tokens import CHAN
 
 PAPERS = [json.loads(line) for line in (SAMPLE / "test.jsonl").read_text("utf-8").splitlines()]
 
@@ -40,7 +40,7 @@ def test_results_are_ranked_distinct_and_located(model):
     for paper, result in zip(PAPERS, model.predict(PAPERS, 30), strict=True):
         text, scores = f"{paper['title']}\n{paper['abstract']}", [phrase.score for phrase in result.keyphrases]
         assert len(scores) == 30 and scores == sorted(scores, reverse=True) and 0 <= scores[-1] <= scores[0] <= 1
-        assert len({stem_phrase(tokenise(phrase.text)) for phrase in result.keyphrases}) == 30
+        assert len({stem_phrase(CHAN(phrase.text)) for phrase in result.keyphrases}) == 30
         for phrase in result.keyphrases:
             assert phrase.text and "<" not in phrase.text and phrase.present == bool(phrase.spans)
             assert not phrase.present or phrase.text in [" ".join(text[slice(*span)].split()) for span in phrase.spans]
@@ -121,7 +121,7 @@ def test_the_end_of_a_long_text_is_read(model):
 def test_it_finds_author_keyphrases_with_calibrated_scores(model, real_data):
     documents = list(kpgan_jax.read(real_data / "acm/valid.jsonl"))[:300]
     pairs = [
-        (phrase.score, stem_phrase(tokenise(phrase.text)) in set(map(stem_phrase, document.gold())))
+        (phrase.score, stem_phrase(CHAN(phrase.text)) in set(map(stem_phrase, document.gold())))
         for document, result in model.stream(documents)
         for phrase in result.keyphrases
     ]

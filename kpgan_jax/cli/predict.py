@@ -66,7 +66,7 @@ def _predict(values: flags.FlagValues) -> None:
     reading.open()  # before the model loads
     model = kpgan_jax.load(values.model, values.iteration, values.rescore)
     faults: list[kpgan_jax.KpganError] = []
-    results: Results = model.stream(reading, values.top_k, values.decoding)
+    results: Results = model.stream(reading, values.top_k, values.decoding, values.absent, values.min_score)
     if not output:  # a file is written whole or not at all
         results = _until_fault(results, faults)
     if form == "lines":

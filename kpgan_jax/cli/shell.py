@@ -48,6 +48,8 @@ def define_model_flags(values: flags.FlagValues) -> None:
 def define_reading_flags(values: flags.FlagValues) -> None:
     """How to read DATA, and how to decode it."""
     flags.DEFINE_integer("top_k", None, "The best N of a ranked list. Default: the model chooses.", 1, None, values)
+    flags.DEFINE_integer("absent", None, "So many absent phrases. Default: those that are likely.", 0, None, values)
+    flags.DEFINE_float("min_score", None, "Leave out phrases with a lower score.", 0, 1, values)
     flags.DEFINE_enum("decoding", None, DECODINGS, "Default: the model's own.", values)
     for field in dataclasses.fields(Columns):
         define = flags.DEFINE_bool if field.type is bool else flags.DEFINE_string

@@ -54,6 +54,10 @@ class Config(
             raise UsageError(f"{self.paradigm.flag} excludes {', '.join(unsupported)}")
         if self.g_averaging and self.g_optimiser != "adam":
             raise UsageError("g_averaging needs g_optimiser=adam")
+        if (self.language_dropout or self.case_dropout) and not self.spelling_features:
+            raise UsageError("language_dropout and case_dropout need spelling_features")
+        if self.language_dropout and self.context_layers:
+            raise UsageError("language_dropout excludes context_layers, whose BERT would give the words away")
         if self.coverage and self.pointer_attention:
             raise UsageError("coverage excludes pointer_attention")
 

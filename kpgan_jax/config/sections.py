@@ -11,6 +11,7 @@ from kpgan_jax.config.in_memory import Data
 from kpgan_jax.config.paradigms import ONE2ONE, ONE2SEQ, Paradigm
 
 DECODINGS = ("greedy", "sample", "beam", "consensus")
+TOKENS = ("chan", "terms")
 PRECISIONS = ("auto", "float32", "bfloat16")
 OWN_REWARD = "own:"  # `discriminator` is this and a name, in a run that was given a reward of the user's own
 _BERT_BASE = "google-bert/bert-base-uncased"
@@ -77,10 +78,10 @@ class ParadigmSettings(Section):
 class DataSettings(ParadigmSettings):
     """Data"""
 
-    train: Data | None = _setting(None, "Training DATA. The embedded sample if not given.")
-    valid: Data | None = _setting(None, "Validation DATA. A tenth of the training data if not given.")
+    train: Data | None = _setting(None, "Training DATA[,DATA]. The embedded sample if not given.")
+    valid: Data | None = _setting(None, "Validation DATA[,DATA]. A tenth of the training data if not given.")
     test: Data | None = _setting(None, "DATA[,DATA] whose duplicates are neither trained nor validated on.")
-    unlabelled: Data | None = _setting(None, "DATA that needs no keyphrases, to take the g-steps on.")
+    unlabelled: Data | None = _setting(None, "DATA[,DATA] that needs no keyphrases, to take the g-steps on.")
     max_train_docs: int | None = _setting(None, "Train on a seeded subset of this size.", least=1)
     max_unlabelled_docs: int | None = _setting(None, "Use a seeded subset of the unlabelled documents.", least=1)
     max_valid_docs: int = _setting(2000, "Validate on at most this many documents.", least=1)
@@ -96,10 +97,12 @@ class DataSettings(ParadigmSettings):
 class FeatureSettings(Section):
     """The vocabulary, and what the encoder reads beside words"""
 
+    tokens: str = _setting("chan", "terms keeps numbers and marks, and cuts Chinese into characters.", choices=TOKENS)
     vocabulary_size: int = _setting(50_002, "Most words in the vocabulary, six control tokens included.", least=6)
     min_word_count: int = _setting(5, "Rarer words have no embedding of their own.", least=1)
     min_output_count: int = _setting(2, "Words that keyphrases hold fewer times can only be copied.", least=0)
     lexical_features: bool = _setting(True, "Give the encoder each word's position, counts and keyphrase rate.")
+    spelling_features: bool = _setting(False, "Give the encoder each word's case, hyphens, length and affixes.")
     min_lexicon_count: int = _setting(1, "Counts and neighbours ignore what fewer documents hold.", least=1)
     neighbour_terms: int = _setting(24, "Stems kept of each document, to propose similar ones' keyphrases.", least=0)
     context_layers: int = _setting(9, "Give the encoder the states of this many frozen BERT layers.", least=0)
@@ -113,6 +116,7 @@ class GeneratorSettings(ParadigmSettings):
     embedding_size: int = _setting(64, "Width of word embeddings.", least=1)
     encoder_size: int = _setting(96, "Width of each encoder direction. The decoder has twice that.", least=1)
     encoder_layers: int = _setting(1, "BiGRU layers. An upper one also reads a word's other occurrences.", least=1)
+    bottleneck_size: int = _setting(0, "If above 0, the width that upper layers and the output layer read.", least=0)
     encoder_parts: str | None = _setting(None, "NAME[,NAME] of parts from kpgan_jax.register_part, after the encoder.")
     pointer_attention: bool = _setting(True, "Dot-product attention that follows the word just copied.")
     title_encoder: bool = _setting(False, "catSeqTG's title-guided encoder.")
@@ -151,6 +155,8 @@ class MleSettings(Section):
     mle_criterion: str = _setting("loss", "What must improve on validation.", choices=("f1", "loss"))
     mle_patience: int = _setting(2, "Validations in a row without improvement that end MLE.", least=1)
     phrase_dropout: float = _setting(0.0, "The share of sources that hide some present phrases.", least=0, below=1)
+    language_dropout: float = _setting(0.0, "The share of sources read as an unknown language.", least=0, below=1)
+    case_dropout: float = _setting(0.0, "The share of sources read without case and hyphens.", least=0, below=1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.data.ragged import Ints, Ragged
+from kpgan_jax.data.corpus import FEATURES, Corpus
+from kpgan_jax.data.ragged import Ints
 from kpgan_jax.runtime.arrays import AnyArray
 
 # Targets are cut into tiles of this many steps, and only tiles with real tokens reach the costly layers.
@@ -24,6 +24,7 @@ class Sources(NamedTuple):
     lexical: AnyArray = None  # [rows, width, features]
     contextual: AnyArray = None  # [rows, width, features], from the frozen BERT
     title_lengths: AnyArray = None  # [rows]
+    spelling: AnyArray = None  # [rows, width, features], which are ids
     # Only for rows of several documents, with padding between: where in the row each word first stands in its own.
     firsts: AnyArray = None
 
@@ -68,12 +69,9 @@ def count_tiles(lengths: Ints) -> Ints:
 
 def pad_sources(corpus: Corpus, rows: Ints, shape: tuple[int, int]) -> Sources:
     """These documents and their features, padded with zeros to `shape`."""
-
-    def padded(features: Ragged | None) -> Ints | None:
-        return None if features is None else features.padded(rows, shape)
-
+    features = {name: values.padded(rows, shape) for name in FEATURES if (values := getattr(corpus, name))}
     title_lengths = np.pad(corpus.title_lengths[rows], (0, shape[0] - len(rows)))
-    return Sources(corpus.sources.padded(rows, shape), padded(corpus.lexical), padded(corpus.contextual), title_lengths)
+    return Sources(corpus.sources.padded(rows, shape), title_lengths=title_lengths, **features)
 
 
 def tile_targets(ids: Ints, lengths: Ints, tiles: int) -> Targets:

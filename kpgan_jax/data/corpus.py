@@ -10,19 +10,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from kpgan_jax.data.documents import Document
+from kpgan_jax.config.sections import FeatureSettings
+from kpgan_jax.data.documents import Document, Tokenised
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.data.stemmed import Stemmed
 from kpgan_jax.text.capitals import capitals_of, with_capitals
+from kpgan_jax.text.forms import NO_FORM
 from kpgan_jax.text.phrases import Phrase, has_only_words, order_phrases
-from kpgan_jax.text.tokens import CONTROL_TOKENS
+from kpgan_jax.text.tokens import CHAN, CONTROL_TOKENS, TOKENISERS, Tokeniser
 
 PAD_ID, BOS_ID, EOS_ID, UNK_ID, SEP_ID, PEOS_ID = range(len(CONTROL_TOKENS))
 DELIMITERS = frozenset((EOS_ID, SEP_ID, PEOS_ID))
+FEATURES = ("lexical", "contextual", "spelling")
+TRACES = ("capitals", "forms")  # what is kept of each token beside its id
+PER_TOKEN = (*FEATURES, *TRACES)
 
 
 def phrase_ranges(ids: Sequence[int]) -> Iterator[tuple[int, int]]:
@@ -43,9 +48,14 @@ class Corpus:
     sources: Ragged  # title and body, closed by <eos>
     title_lengths: Ints
     targets: Ragged  # present phrases, <peos>, absent phrases, <eos>; empty without labels
-    lexical: Ragged | None = None  # features of each source token
+    # These have an entry for each source token. The first three are features.
+    lexical: Ragged | None = None
     contextual: Ragged | None = None
-    capitals: Ragged | None = None  # of each source token, if a BERT will read the corpus
+    spelling: Ragged | None = None
+    capitals: Ragged | None = None  # if a BERT will read the corpus
+    forms: Ragged | None = None  # if the spelling is among the features
+    written: Sequence[Sequence[str]] | None = None  # each document's keyphrases as its authors wrote them
+    tokeniser: Tokeniser = CHAN
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -55,27 +65,23 @@ class Corpus:
         """The stems of its sources."""
         return Stemmed(self.words, self.sources, self.title_lengths)
 
-    def with_features(self, lexical: Ragged | None, contextual: Ragged | None) -> Self:
+    def with_features(self, lexical: Ragged | None, contextual: Ragged | None, spelling: Ragged | None) -> Self:
         """The same documents with these features. Stems that have been worked out are kept."""
-        corpus = replace(self, lexical=lexical, contextual=contextual)
+        corpus = replace(self, lexical=lexical, contextual=contextual, spelling=spelling)
         if "stemmed" in vars(self):
             vars(corpus)["stemmed"] = self.stemmed
         return corpus
 
     def take(self, rows: Ints) -> Self:
         """A corpus of these documents, in this order, with the same words."""
-
-        def taken(features: Ragged | None) -> Ragged | None:
-            return None if features is None else features.take(rows)
-
-        return type(self)(
-            self.words,
-            self.sources.take(rows),
-            self.title_lengths[rows],
-            self.targets.take(rows),
-            taken(self.lexical),
-            taken(self.contextual),
-            taken(self.capitals),
+        per_token = {name: values.take(rows) for name in PER_TOKEN if (values := getattr(self, name)) is not None}
+        return replace(
+            self,
+            sources=self.sources.take(rows),
+            title_lengths=self.title_lengths[rows],
+            targets=self.targets.take(rows),
+            written=None if self.written is None else [self.written[row] for row in rows],
+            **per_token,
         )
 
     def blocks(self, size: int = 1024) -> Iterator[Self]:
@@ -114,7 +120,9 @@ class Corpus:
         """The corpus with at most so many tokens of each source, and without their features."""
         sources = self.sources
         kept = sources.keep((sources.positions < most_tokens) | (sources.values == EOS_ID))
-        return type(self)(self.words, kept, self.title_lengths.clip(max=most_tokens), self.targets)
+        return type(self)(
+            self.words, kept, self.title_lengths.clip(max=most_tokens), self.targets, tokeniser=self.tokeniser
+        )
 
     def phrases(self, ids: Sequence[int]) -> list[Phrase]:
         """The phrases of a real or generated list, less those that hold a control token."""
@@ -134,43 +142,68 @@ def joined_ids(phrases: Iterable[Phrase], ids: Mapping[str, int]) -> list[int]:
     return joined[:-1]
 
 
+class Reader(NamedTuple):
+    """Which tokens a model reads, and what it needs to be kept of them."""
+
+    tokens: str = CHAN.name
+    capitals: bool = False
+    forms: bool = False
+
+    @classmethod
+    def of(cls, settings: FeatureSettings, has_other_bert: bool = False) -> Self:
+        """Capitals are kept for a BERT, be it the generator's own or another."""
+        return cls(settings.tokens, has_other_bert or settings.context_layers > 0, settings.spelling_features)
+
+
 def encode_documents(
     documents: Iterable[Document],
     vocabulary: Sequence[str] = CONTROL_TOKENS,
     max_phrase_tokens: int | None = None,
     source_spelling: bool = False,
-    keep_capitals: bool = False,
+    reader: Reader | None = None,
 ) -> Corpus:
     """Tokenises documents, and numbers the words beyond `vocabulary` as they come.
 
     Targets are encoded only if `max_phrase_tokens` is given, and longer keyphrases are left out. With
     `source_spelling`, a present keyphrase takes the words of its first occurrence.
     """
+    reader = reader or Reader()
+    tokeniser = TOKENISERS[reader.tokens]
     new_ids = count(len(vocabulary))
     ids = defaultdict(new_ids.__next__, zip(vocabulary, count()))
     ids.update(dict.fromkeys(CONTROL_TOKENS, UNK_ID))  # text never steers the model
     sources, source_lengths, titles, targets, target_lengths, capitals = (array("i") for _ in range(6))
+    forms, written = bytearray(), []
+    has_written = max_phrase_tokens is not None and tokeniser is not CHAN
     for document in documents:
-        title = document.title_tokens()
-        tokens = title + document.body_tokens()
-        sources.fromlist([*map(ids.__getitem__, tokens), EOS_ID])
-        source_lengths.append(len(tokens) + 1)
-        titles.append(len(title))
-        if keep_capitals:
-            capitals.fromlist([*map(capitals_of, document.tokens(cased=True)), 0])
+        text = Tokenised(document, tokeniser)
+        sources.fromlist([*map(ids.__getitem__, text.tokens), EOS_ID])
+        source_lengths.append(len(text.tokens) + 1)
+        titles.append(len(text.title))
+        if reader.capitals:
+            capitals.fromlist([*map(capitals_of, text.cased()), 0])
+        if reader.forms:
+            forms.extend(text.forms())
+            forms.append(NO_FORM)
+        if has_written:
+            written.append(document.written_keyphrases())
         target: list[int] = []
         if max_phrase_tokens is not None:
-            gold = [phrase for phrase in document.gold() if len(phrase) <= max_phrase_tokens]
-            present, absent = order_phrases(tokens, gold, source_spelling)
+            gold = [phrase for phrase in document.gold(tokeniser) if len(phrase) <= max_phrase_tokens]
+            present, absent = order_phrases(text.tokens, gold, source_spelling)
             target = [*joined_ids(present, ids), PEOS_ID, *joined_ids(absent, ids), EOS_ID]
         targets.fromlist(target)
         target_lengths.append(len(target))
+    lengths = np.asarray(source_lengths)
     return Corpus(
         list(ids),
-        Ragged(np.asarray(sources), np.asarray(source_lengths)),
+        Ragged(np.asarray(sources), lengths),
         np.asarray(titles),
         Ragged(np.asarray(targets), np.asarray(target_lengths)),
-        capitals=Ragged(np.asarray(capitals), np.asarray(source_lengths)) if keep_capitals else None,
+        capitals=Ragged(np.asarray(capitals), lengths) if reader.capitals else None,
+        forms=Ragged(np.frombuffer(forms, np.uint8), lengths) if reader.forms else None,
+        written=written if has_written else None,
+        tokeniser=tokeniser,
     )
 
 

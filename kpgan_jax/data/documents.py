@@ -8,8 +8,9 @@ from typing import Any, Self
 from kpgan_jax.errors import KpganError
 from kpgan_jax.text.cleaning import CleanText, clean
 from kpgan_jax.text.edits import PARAGRAPH
-from kpgan_jax.text.phrases import Phrase, gold_tokens
-from kpgan_jax.text.tokens import PEOS, Offsets, Span, tokenise, tokenise_cased
+from kpgan_jax.text.forms import NO_FORM, forms_of
+from kpgan_jax.text.phrases import Phrase, gold_tokens, without_gloss
+from kpgan_jax.text.tokens import CHAN, PEOS, Offsets, Span, Tokeniser
 
 Fields = Mapping[Any, object]  # a record's values by name; a data frame's names need not be strings
 
@@ -64,43 +65,61 @@ class Document:
             return self
         return replace(self, title=self.body[:start], separator=self.body[start:end], body=self.body[end:])
 
-    def _tokenised(self, part: CleanText, cased: bool) -> list[str]:
-        split = tokenise_cased if cased else tokenise
-        return split(part.text, self.pretokenised)
+    def tokens(self, tokeniser: Tokeniser = CHAN) -> list[str]:
+        """What a model reads."""
+        return Tokenised(self, tokeniser).tokens
 
-    def title_tokens(self, cased: bool = False) -> list[str]:
-        """The title, closed by a full stop."""
-        tokens = self._tokenised(self.clean_title(), cased)
-        return [*tokens, "."] if _lacks_stop(tokens, self.pretokenised) else tokens
+    def written_keyphrases(self) -> tuple[str, ...]:
+        """Its own keyphrases as plain text, less glosses. Tokenised ones do not show how they were written."""
+        if self.pretokenised:
+            return ()
+        return tuple([" ".join(without_gloss(clean(text)).split()) for text in self.keyphrases or ()])
 
-    def body_tokens(self, cased: bool = False) -> list[str]:
-        """The tokens of the body, less its markup."""
-        return self._tokenised(self.clean_body(), cased)
-
-    def tokens(self, cased: bool = False) -> list[str]:
-        """What a model reads. Only a cased BERT reads them `cased`."""
-        return self.title_tokens(cased) + self.body_tokens(cased)
-
-    def gold(self) -> list[Phrase]:
+    def gold(self, tokeniser: Tokeniser = CHAN) -> list[Phrase]:
         """The tokens of each of its own keyphrases. An unlabelled document is refused."""
         if self.keyphrases is None:
             raise KpganError(
                 f"{self.origin}: no keyphrases, which training and scoring need; name their field with keyphrase_column"
             )
-        phrases = (gold_tokens(text, self.pretokenised) for text in self.keyphrases)
+        phrases = (gold_tokens(text, self.pretokenised, tokeniser) for text in self.keyphrases)
         return [phrase for phrase in phrases if phrase and phrase != (PEOS,)]
+
+
+class Tokenised:
+    """A document's `tokens`, which are those of its `title` and then of its body, and what they lose of it."""
+
+    def __init__(self, document: Document, tokeniser: Tokeniser = CHAN) -> None:
+        self._tokeniser, self._pretokenised = tokeniser, document.pretokenised
+        self._title, self._body = document.clean_title().text, document.clean_body().text
+        title = tokeniser(self._title, self._pretokenised)
+        self._stop = ["."] if _lacks_stop(title, self._pretokenised) else []
+        self.title = title + self._stop
+        self.tokens = self.title + tokeniser(self._body, self._pretokenised)
+
+    def cased(self) -> list[str]:
+        """The tokens with their capitals, which only a cased BERT reads."""
+        title, body = (self._tokeniser(text, self._pretokenised, cased=True) for text in (self._title, self._body))
+        return title + self._stop + body
+
+    def forms(self) -> bytes:
+        """How each token is written."""
+        unknown = bytes([NO_FORM])
+        if self._pretokenised:
+            return unknown * len(self.tokens)
+        title, body = (forms_of(text, self._tokeniser) for text in (self._title, self._body))
+        return title + unknown * len(self._stop) + body
 
 
 class Layout:
     """A document's clean text, where each token stands in it, and where that is in the document as it was given."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, tokeniser: Tokeniser = CHAN) -> None:
         self._title = document.clean_title()
         self._body = document.clean_body()
         self._given_body_start = len(document.text) - len(document.body)
         self.text = f"{self._title.text}{PARAGRAPH}{self._body.text}"
-        self._offsets = Offsets(self.text, document.pretokenised)
-        title = tokenise(self._title.text, document.pretokenised)
+        self._offsets = Offsets(self.text, document.pretokenised, tokeniser)
+        title = tokeniser(self._title.text, document.pretokenised)
         self._title_length = len(title)
         self._has_added_stop = _lacks_stop(title, document.pretokenised)
         self.tokens = self._offsets.tokens  # as `Document.tokens`

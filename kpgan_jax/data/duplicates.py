@@ -12,12 +12,33 @@ from numpy.typing import NDArray
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.ragged import Ints, Ragged
 from kpgan_jax.text.stopwords import STOPWORDS
+from kpgan_jax.text.tokens import CHAN, CONTROL_TOKENS, DIGIT
 
 JACCARD_THRESHOLD = 0.7
 _BANDS, _BAND_WIDTH = 48, 5
 _CHUNK = 8192
 # Six standard deviations below the share of hashes on which a pair at the threshold agrees.
 _LEAST_AGREEMENT = 0.52
+
+
+def _chans_word(word: str) -> str:
+    """Empty for a mark that only one of the tokenisers keeps."""
+    if word in (*CONTROL_TOKENS, DIGIT):
+        return word
+    return "" if word in ("'", "_", "<", ">") else "".join(CHAN(word))
+
+
+def in_chans_words(corpus: Corpus) -> Corpus:
+    """The sources as they are compared, so that raw text in any tokens matches its copy in a tokenised test set."""
+    if corpus.tokeniser is CHAN:
+        return corpus
+    ids = {"": -1}
+    new_ids = np.array([ids.setdefault(word, len(ids) - 1) for word in map(_chans_word, corpus.words)], np.int32)
+    sources = Ragged(new_ids[corpus.sources.values], corpus.sources.lengths)
+    is_dropped = sources.values < 0
+    of_titles = np.flatnonzero(is_dropped & (sources.positions < corpus.title_lengths[sources.rows]))
+    title_lengths = corpus.title_lengths - np.bincount(sources.rows[of_titles], minlength=len(corpus))
+    return Corpus(list(ids)[1:], sources.keep(~is_dropped), title_lengths, corpus.targets)
 
 
 def _content_words(corpus: Corpus) -> Ragged:

@@ -15,7 +15,7 @@ from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.packing import Placement, fill_rows, first_occurrences, pack_rows
 from kpgan_jax.data.ragged import Ints
 
-_USUAL_WIDTH, _USUAL_STEPS = 448, 64
+_USUAL_WIDTH, _USUAL_STEPS = 512, 64
 _FEWEST_FOR_TWO_SHAPES = 500  # documents, to repay a second compilation
 _MOST_ROWS = 8
 _SPARE_ROWS, _SPARE_TILES = 1.15, 1.25  # times the mean need

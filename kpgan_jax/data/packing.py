@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kpgan_jax.data.batches import Sources
-from kpgan_jax.data.corpus import Corpus
+from kpgan_jax.data.corpus import FEATURES, Corpus
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.runtime.arrays import AnyArray
 
@@ -52,7 +52,7 @@ def row_widths(lengths: Ints) -> Ints:
 def first_occurrences(corpus: Corpus) -> Ints:
     """For each source token, the position in its document of the first one with the same id."""
     sources, rows = corpus.sources, corpus.sources.rows
-    _, firsts, words = np.unique(rows * len(corpus.words) + sources.values, return_index=True, return_inverse=True)
+    _, firsts, words = np.unique(rows << 32 | sources.values, return_index=True, return_inverse=True)
     return (firsts[words] - sources.starts[rows]).astype(np.int32)
 
 
@@ -99,10 +99,8 @@ def pack_rows(corpus: Corpus, firsts: Ints, plan: Sequence[Placement], shape: tu
 
     in_row = np.tile(np.arange(shape[1], dtype=np.int32), (shape[0], 1))
     in_row[rows, starts + positions] = starts + firsts[tokens]
-    lexical, contextual = (
-        None if side is None else packed(side.values) for side in (corpus.lexical, corpus.contextual)
-    )
-    return Sources(packed(corpus.sources.values), lexical, contextual, firsts=in_row)
+    features = {name: packed(side.values) for name in FEATURES if (side := getattr(corpus, name))}
+    return Sources(packed(corpus.sources.values), firsts=in_row, **features)
 
 
 def _pages_of(document: Encoded) -> int:

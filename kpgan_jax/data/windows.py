@@ -1,11 +1,13 @@
 """Cuts long documents into windows of the length that models are trained on."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from kpgan_jax.data.corpus import EOS_ID, Corpus
+from kpgan_jax.data.corpus import TRACES, Corpus
 from kpgan_jax.data.ragged import Ints, Ragged
 
 LONGEST_WHOLE = 1000  # tokens
@@ -22,7 +24,7 @@ def _windows(source: Ints, title_length: int) -> list[tuple[Ints, int]]:
     count = math.ceil(len(body) / (_WINDOW - title_length))
     edges = np.linspace(0, len(body), count + 1).astype(int).tolist()
     pieces = (body[start : end + _OVERLAP] for start, end in pairwise(edges))
-    return [(np.concatenate([title, piece, [EOS_ID]], dtype=source.dtype), title_length) for piece in pieces]
+    return [(np.concatenate([title, piece, source[-1:]]), title_length) for piece in pieces]
 
 
 def _cut(per_token: Ragged, title_lengths: Ints) -> tuple[Ragged, Ints, list[int]]:
@@ -36,6 +38,8 @@ def _cut(per_token: Ragged, title_lengths: Ints) -> tuple[Ragged, Ints, list[int
 def in_windows(corpus: Corpus) -> tuple[Corpus, list[int]]:
     """An unlabelled corpus of windows, each under its document's title, and how many each document has."""
     ids, titles, counts = _cut(corpus.sources, corpus.title_lengths)
-    capitals = corpus.capitals and _cut(corpus.capitals, corpus.title_lengths)[0]
+    traces: dict[str, Any] = {
+        name: _cut(kept, corpus.title_lengths)[0] for name in TRACES if (kept := getattr(corpus, name))
+    }
     no_targets = Ragged(ids.values[:0], np.zeros_like(ids.lengths))
-    return Corpus(corpus.words, ids, titles, no_targets, capitals=capitals), counts
+    return replace(corpus, sources=ids, title_lengths=titles, targets=no_targets, **traces), counts

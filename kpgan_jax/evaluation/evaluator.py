@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kpgan_jax.config.sections import DECODINGS, Columns
+from kpgan_jax.config.requests import ListRequest
+from kpgan_jax.config.sections import Columns
 from kpgan_jax.errors import UsageError, require_at_least, require_choice
 from kpgan_jax.evaluation.alignment import GoldSet
 from kpgan_jax.evaluation.data_sets import GivenData, given_data, read_sets
@@ -49,8 +50,7 @@ class Evaluator:
     prediction_separator: str | None
     protocol: str
     gold_stemmed: bool | None
-    top_k: int | None
-    decoding: str | None
+    request: ListRequest
     bootstrap: int | None
     mean: bool
     per_document: str | Path | None
@@ -58,10 +58,7 @@ class Evaluator:
 
     def __post_init__(self) -> None:
         require_choice("protocol", self.protocol, PROTOCOLS)
-        require_at_least("top_k", self.top_k, 1)
         require_at_least("bootstrap", self.bootstrap, 100)
-        if self.decoding:
-            require_choice("decoding", self.decoding, DECODINGS)
 
     def evaluate(self, data: object, system: NamedSystem, baseline: NamedSystem, load: Load) -> list[Report]:
         """Everything that can be refused is refused before a model is loaded."""
@@ -79,7 +76,7 @@ class Evaluator:
 
         scored = {}
         for role, named in systems.items():
-            of_sets = runs.get(role) or predicted_runs(named, sets, load, self.top_k, self.decoding)
+            of_sets = runs.get(role) or predicted_runs(named, sets, load, self.request)
             scored[role] = [self._score(gold, of_set) for gold, of_set in zip(sets, of_sets, strict=True)]
         if output:
             write_per_document(output, scored)
@@ -92,8 +89,9 @@ class Evaluator:
             for role, system in systems.items()
             if system.predictions is not None
         }
-        if _SYSTEM in given and self.decoding:
-            raise UsageError("predictions cannot be combined with decoding")
+        for name in ("decoding", "absent", "min_score"):
+            if _SYSTEM in given and getattr(self.request, name) not in (None, ""):
+                raise UsageError(f"predictions cannot be combined with {name}")
         if self.prediction_separator is not None and not given:
             raise UsageError("prediction_separator needs predictions or baseline_predictions")
         for role, of_sets in given.items():
@@ -108,7 +106,8 @@ class Evaluator:
         ]
 
     def _score(self, gold: GoldSet, runs: Sequence[Run]) -> list[ScoredSet]:
-        options = PROTOCOLS[self.protocol], self.gold_stemmed, self.top_k, gold.unreadable
+        cut = self.request.wanted if self.request.top_k else None
+        options = PROTOCOLS[self.protocol], self.gold_stemmed, cut, gold.unreadable
         return [score_set(gold.name, gold.documents, run.phrases, *options, run=run.name) for run in runs]
 
     def _reports(self, ours: Sequence[Sequence[ScoredSet]], theirs: Sequence[Sequence[ScoredSet]]) -> list[Report]:

@@ -1,10 +1,11 @@
 """What is evaluated: a model that has yet to predict, or predictions that are given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from kpgan_jax.config.requests import ListRequest
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Prediction
 from kpgan_jax.errors import KpganError, UsageError
@@ -19,7 +20,15 @@ from kpgan_jax.locations.lookup import Location, locate
 class Predictor(Protocol):
     """What `evaluate` needs of a `Model`, whose own class cannot be named without importing JAX."""
 
-    def predict(self, texts_or_records: object, top_k: int | None, decoding: str | None) -> list[Prediction]:
+    def predict(
+        self,
+        texts_or_records: object,
+        *,
+        top_k: int | None,
+        decoding: str | None,
+        absent: int | None,
+        min_score: float | None,
+    ) -> list[Prediction]:
         """One result per input, in order."""
 
 
@@ -67,24 +76,20 @@ def read_run(given: GivenRun, gold: GoldSet, separator: str | None) -> Run:
     return Run(given.name, lined_up_phrases(given.name, entries, gold, separator), files)
 
 
-def _predict_labelled(
-    model: Predictor, documents: Sequence[Document], top_k: int | None, decoding: str | None
-) -> list[Sequence[str]]:
+def _predict_labelled(model: Predictor, documents: Sequence[Document], request: ListRequest) -> list[Sequence[str]]:
     """A list per document. The model is spared those that will be left out."""
     rows = [row for row, document in enumerate(documents) if document.keyphrases]
-    results = model.predict([documents[row] for row in rows], top_k, decoding)
+    results = model.predict([documents[row] for row in rows], **asdict(request))
     texts: list[Sequence[str]] = [()] * len(documents)
     for row, result in zip(rows, results, strict=True):
         texts[row] = [phrase.text for phrase in result.keyphrases]
     return texts
 
 
-def predicted_runs(
-    system: NamedSystem, sets: Sequence[GoldSet], load: Load, top_k: int | None, decoding: str | None
-) -> list[list[Run]]:
+def predicted_runs(system: NamedSystem, sets: Sequence[GoldSet], load: Load, request: ListRequest) -> list[list[Run]]:
     """A model's one run for each data set."""
     if isinstance(system.model, Predictor):
         model, name = system.model, "model"
     else:
         model, name = load(system.model, system.iteration), str(system.model or "bundled")
-    return [[Run(name, _predict_labelled(model, gold.documents, top_k, decoding))] for gold in sets]
+    return [[Run(name, _predict_labelled(model, gold.documents, request))] for gold in sets]

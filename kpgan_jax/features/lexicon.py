@@ -42,6 +42,12 @@ def _look_up(counts: Counts, names: Sequence[str]) -> Ints:
     return np.array(list(map(counts.get, names, repeat((0, 0)))), np.int64).reshape(-1, 2)
 
 
+def forget_counts(features: np.ndarray, is_forgotten: np.ndarray) -> None:
+    """Gives these tokens the features of words that the lexicon lacks."""
+    features[is_forgotten, 3:6] = 1, 0.1, 1
+    features[is_forgotten, 14:] = 0
+
+
 @dataclass(frozen=True)
 class Lexicon:
     """How many training documents hold each stem and keyphrase, and in how many it is a keyphrase or part of one."""

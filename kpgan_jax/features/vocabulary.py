@@ -1,8 +1,8 @@
 """Chooses the model's words and renumbers a corpus so that they come first."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from kpgan_jax.config.sections import FeatureSettings
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.features.lexicon import Lexicon, count_lexicon
 from kpgan_jax.features.neighbours import Neighbours, remember
+from kpgan_jax.features.usage import count_spellings
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
 
@@ -21,6 +22,7 @@ class Vocabulary:
     outputs: int  # the first so many words can be generated; the others only read and copied
     lexicon: Lexicon | None = None
     neighbours: Neighbours | None = None
+    spellings: Mapping[str, str] = field(default_factory=dict)  # of keyphrases, by their stems
 
     def fingerprint(self) -> str:
         """A digest, which ties weights to their words and counts."""
@@ -51,6 +53,7 @@ def build_vocabulary(corpus: Corpus, settings: FeatureSettings, base: Vocabulary
         sum(is_output.values()),
         count_lexicon(new, least, base.lexicon) if settings.lexical_features else None,
         remember(new, settings.neighbour_terms, least, base.neighbours) if settings.neighbour_terms else None,
+        count_spellings(new, least, base.spellings),
     )
 
 

@@ -11,6 +11,7 @@ from kpgan_jax.config.sections import GeneratorSettings
 from kpgan_jax.data.batches import Sources, Targets
 from kpgan_jax.data.corpus import EOS_ID, PAD_ID, UNK_ID
 from kpgan_jax.data.packing import PagedSources
+from kpgan_jax.features.spelling import SPELLING_IDS
 from kpgan_jax.models.attention import AdditiveAttention, PointerAttention, attend
 from kpgan_jax.models.copying import BLOCK, CopyDistribution, SourceWords, copy_mass, mix, reachable
 from kpgan_jax.models.diversity import TARGET_SIZE, TargetEncoder
@@ -66,6 +67,7 @@ class Generator(nn.Module):
     outputs: int  # the first so many of them can be generated
     lexical_size: int = 0  # of each token's features from the lexicon
     contextual_size: int = 0  # and from a frozen BERT
+    reads_spelling: bool = False
     dtype: str = "float32"  # of the operands of large products
     parts: Parts = ()
 
@@ -91,10 +93,14 @@ class Generator(nn.Module):
         if config.target_encoder:
             fed += TARGET_SIZE
         self.embedding = self.param("embedding", uniform(0.1), (self.words, embedded))
+        if self.reads_spelling:
+            self.spelling_embedding = self.param("spelling_embedding", uniform(0.02), (SPELLING_IDS, embedded))
         self.context = Linear(_CONTEXT_SIZE, dtype)
         self.forward_encoder = GRU(read, half, dtype)
         self.backward_encoder = GRU(read, half, dtype)
-        self.upper_encoders = [BiGRU(2 * hidden, half, dtype) for _ in range(config.encoder_layers - 1)]
+        narrow, upper_layers = config.bottleneck_size, range(config.encoder_layers - 1)
+        self.bottlenecks = [Linear(narrow, dtype) for _ in upper_layers]
+        self.upper_encoders = [BiGRU(narrow or 2 * hidden, half, dtype) for _ in upper_layers]
         self.title_guide = TitleGuide(read, half, dtype)
         self.target_encoder = TargetEncoder(embedded, hidden, dtype)
         self.part = {name: part() for name, part in self.parts}
@@ -106,9 +112,10 @@ class Generator(nn.Module):
         )
         self.review = Review(hidden, dtype)
         self.gate = Linear(1)
-        self.blend = Linear(hidden, dtype)
-        self.output_kernel = self.param("output_kernel", uniform(hidden**-0.5), (hidden, self.outputs))
-        self.output_bias = self.param("output_bias", uniform(hidden**-0.5), (self.outputs,))
+        blended = narrow or hidden
+        self.blend = Linear(blended, dtype)
+        self.output_kernel = self.param("output_kernel", uniform(blended**-0.5), (blended, self.outputs))
+        self.output_bias = self.param("output_bias", uniform(blended**-0.5), (self.outputs,))
 
     def _drop(self, values: Array, rate: float, train: bool) -> Array:
         return dropout(values, rate, self.make_rng("dropout")) if train and rate else values
@@ -119,7 +126,10 @@ class Generator(nn.Module):
 
     def _encoder_inputs(self, sources: Sources, train: bool) -> Float[Array, "rows width inputs"]:
         rate = self.config.encoder_dropout
-        features = [self._drop(self._embed(sources.ids, train), rate, train)]
+        embedded = self._embed(sources.ids, train)
+        if self.reads_spelling:
+            embedded += sum(self.spelling_embedding[ids] for ids in jnp.unstack(sources.spelling, axis=-1))
+        features = [self._drop(embedded, rate, train)]
         if self.lexical_size:
             features.append(sources.lexical.astype(jnp.float32))
         if self.contextual_size:
@@ -142,9 +152,10 @@ class Generator(nn.Module):
         rate, packed = self.config.encoder_dropout, sources.firsts is not None
         inputs, mask = self._encoder_inputs(sources, train).swapaxes(0, 1), sources.ids.T != PAD_ID
         top = states = both_ways(self.forward_encoder, self.backward_encoder, inputs, mask, packed)
-        for encoder in self.upper_encoders:
+        for bottleneck, encoder in zip(self.bottlenecks, self.upper_encoders, strict=True):
             pooled = pool_packed(states, sources.firsts) if packed else pool_padded(states, sources.ids)
-            top = encoder(self._drop(jnp.concatenate([states, pooled], axis=-1), rate, train), mask, packed)
+            read = self._drop(jnp.concatenate([states, pooled], axis=-1), rate, train)
+            top = encoder(bottleneck(read) if self.config.bottleneck_size else read, mask, packed)
             states += top
         if self.config.title_encoder:
             matched = self.title_guide.match(inputs, states, sources.title_lengths)

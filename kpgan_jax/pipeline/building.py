@@ -11,6 +11,7 @@ from kpgan_jax.config import Config
 from kpgan_jax.config.sections import FeatureSettings, GeneratorSettings
 from kpgan_jax.data.batches import TILE, Sources, tile_targets
 from kpgan_jax.features.featuriser import Featuriser
+from kpgan_jax.features.spelling import SPELLING_FEATURES
 from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.models.parts import registered_parts
@@ -30,6 +31,7 @@ def build_generator(
         outputs=vocabulary.outputs,
         lexical_size=featurise.lexical_size,
         contextual_size=featurise.contextual_size,
+        reads_spelling=featurise.reads_spelling,
         dtype=dtype,
         parts=registered_parts(config.encoder_parts),
     )
@@ -42,7 +44,8 @@ def initial_generator(generator: Generator, seed: int) -> Params:
     ids = np.ones((1, TILE), np.int32)
     lexical = np.zeros((1, TILE, generator.lexical_size), np.float16)
     contextual = np.zeros((1, TILE, generator.contextual_size), np.float16)
-    batch = Sources(ids, lexical, contextual, ids[:, 0]), tile_targets(ids, np.array([TILE]), 1)
+    spelling = np.zeros((1, TILE, SPELLING_FEATURES), np.int16)
+    batch = Sources(ids, lexical, contextual, ids[:, 0], spelling), tile_targets(ids, np.array([TILE]), 1)
     params = generator.init(jax.random.key(seed), *jax.tree.map(jnp.asarray, batch), mutable="params")
     return devices.gathered(dict(params))
 

@@ -11,21 +11,23 @@ from typing import Any
 
 from kpgan_jax.arguments import checked
 from kpgan_jax.config import Config
-from kpgan_jax.config.sections import DECODINGS, Columns
-from kpgan_jax.data.corpus import Corpus, encode_documents
+from kpgan_jax.config.requests import ListRequest
+from kpgan_jax.config.sections import Columns
+from kpgan_jax.data.corpus import Corpus, Reader, encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Prediction
 from kpgan_jax.data.windows import in_windows
-from kpgan_jax.errors import require_at_least, require_choice
 from kpgan_jax.features.featuriser import Featuriser
 from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.formats.arrivals import bursts
 from kpgan_jax.formats.readers import as_documents
 from kpgan_jax.pipeline.one2one import FEW_DOCUMENTS
 from kpgan_jax.pipeline.selection import merge_windows, rankings
+from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.pipeline.stages import Pipeline
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
+from kpgan_jax.text.tokens import TOKENISERS
 
 _DOCUMENTS_AT_ONCE = 512
 _CHARACTERS_AT_ONCE = 1_000_000
@@ -76,50 +78,58 @@ class Model:
 
     @checked(Columns)
     def predict(
-        self, texts_or_records: Any, top_k: int | None = None, decoding: str | None = None, **columns: Any
+        self,
+        texts_or_records: Any,
+        top_k: int | None = None,
+        decoding: str | None = None,
+        absent: int | None = None,
+        min_score: float | None = None,
+        **columns: Any,
     ) -> list[Prediction]:
         """One result per input, in order, even for a single input. A string is always text, never a path.
 
         Takes a string or a record, an iterable of them, a data frame, an Arrow table or a `datasets.Dataset`.
+        `absent` gives so many absent phrases beside the present ones, and `min_score` leaves out less likely phrases.
         `id_column`, `title_column` and `abstract_column` name fields that are not recognised.
         """
-        pipeline = self._pipeline_for(top_k, decoding)
+        request = ListRequest(top_k, decoding, absent, min_score)
         documents = as_documents(texts_or_records, Columns(**columns))
-        return [prediction for _, prediction in self._results(documents, pipeline, top_k)]
+        return [prediction for _, prediction in self._results(documents, request)]
 
     @checked(Columns)
     def stream(
-        self, texts_or_records: Any, top_k: int | None = None, decoding: str | None = None, **columns: Any
+        self,
+        texts_or_records: Any,
+        top_k: int | None = None,
+        decoding: str | None = None,
+        absent: int | None = None,
+        min_score: float | None = None,
+        **columns: Any,
     ) -> Iterator[tuple[Document, Prediction]]:
         """As `predict`, but lazily, and each result with its document.
 
         A slow producer is answered as its records come. The results before a bad record are given before its error.
         """
-        pipeline = self._pipeline_for(top_k, decoding)
+        request = ListRequest(top_k, decoding, absent, min_score)
         documents = as_documents(texts_or_records, Columns(**columns))
-        return (pair for burst in bursts(texts_or_records, documents) for pair in self._results(burst, pipeline, top_k))
+        return (pair for burst in bursts(texts_or_records, documents) for pair in self._results(burst, request))
 
-    def _pipeline_for(self, top_k: int | None, decoding: str | None) -> Pipeline:
-        require_at_least("top_k", top_k, 1)
-        if top_k and not decoding:
+    def _pipeline_for(self, request: ListRequest) -> Pipeline:
+        decoding = request.decoding
+        if request.wanted and not decoding:
             decoding = self.config.paradigm.top_k_decoding
-        if not decoding:
-            return self.pipeline
-        require_choice("decoding", decoding, DECODINGS)
-        return self.pipeline.with_decoding(decoding)
+        return self.pipeline.with_decoding(decoding) if decoding else self.pipeline
 
-    def _results(
-        self, documents: Iterable[Document], pipeline: Pipeline, top_k: int | None
-    ) -> Iterator[tuple[Document, Prediction]]:
+    def _results(self, documents: Iterable[Document], request: ListRequest) -> Iterator[tuple[Document, Prediction]]:
         """The generator works on one block of windows while this thread reads the next and spells the last."""
-        wanted = top_k or 0
+        pipeline, wanted, tokeniser = self._pipeline_for(request), request.wanted, TOKENISERS[self.config.tokens]
         waiting: deque[tuple[Document, Document, int]] = deque()  # as given, as read, and its number of windows
 
         def blocks() -> Iterator[Corpus]:
-            has_bert = bool(self.config.context_layers or pipeline.rescore)
+            reader = Reader.of(self.config, has_other_bert=pipeline.rescore is not None)
             for chunk in in_chunks(documents):
                 titled = [item.with_guessed_title() for item in chunk] if self.config.guess_titles else chunk
-                windows, counts = in_windows(encode_documents(titled, self.vocabulary.words, keep_capitals=has_bert))
+                windows, counts = in_windows(encode_documents(titled, self.vocabulary.words, reader=reader))
                 waiting.extend(zip(chunk, titled, counts, strict=True))
                 yield from map(self.featurise, _even_blocks(windows))
 
@@ -129,4 +139,5 @@ class Model:
             given, document, count = waiting.popleft()
             if count > 1:
                 ranking = merge_windows(chain([ranking], islice(ranked, count - 1)), _MOST_MERGED + wanted)
-            yield given, Prediction(document.id, pipeline.spell(document, ranking, top_k))
+            speller = Speller(document, tokeniser, self.vocabulary.spellings)
+            yield given, Prediction(document.id, pipeline.spell(speller, ranking, request))

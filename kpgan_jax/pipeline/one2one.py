@@ -24,6 +24,7 @@ from kpgan_jax.pipeline.searches import encode, phrase_beams, rollouts
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
 from kpgan_jax.text.phrases import is_valid
+from kpgan_jax.text.tokens import BOUNDARIES
 
 FEW_DOCUMENTS = 64  # which get small programs, since these are compiled sooner
 _BRANCHES = 4  # next words tried after each prefix of a phrase
@@ -131,7 +132,7 @@ def by_probability(corpus: Corpus, found: Iterable[Found]) -> CandidateTable:
     used, indices = np.unique(ids, return_inverse=True)
     words = corpus.spell(used.tolist())
     is_word = ids != PAD_ID
-    is_fit = np.array([is_valid((word,)) for word in words])[indices] | ~is_word
+    is_fit = np.array([is_valid((word,)) and word not in BOUNDARIES for word in words])[indices] | ~is_word
     has_gap = (is_word[:, 1:] & ~is_word[:, :-1]).any(1)  # where `<pad>` was sampled
     kept = (probabilities > 0) & is_word[:, 0] & is_fit.all(1) & ~has_gap
     ids = np.where(is_word, indices, NO_WORD)[kept]

@@ -22,6 +22,12 @@ class Ranking(NamedTuple):
         """Less the candidates in these places."""
         return self._replace(places=[place for place in self.places if place not in dropped])
 
+    def by_presence(self) -> tuple[Self, Self]:
+        """Its present candidates, and its absent ones."""
+        present = [place for place in self.places if self.is_present[place]]
+        absent = [place for place in self.places if not self.is_present[place]]
+        return self._replace(places=present), self._replace(places=absent)
+
 
 def rankings(table: CandidateTable) -> Iterator[Ranking]:
     """That of each document."""

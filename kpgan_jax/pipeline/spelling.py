@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from kpgan_jax.data.results import Keyphrase
 from kpgan_jax.text.boundaries import is_unbroken
 from kpgan_jax.text.phrases import Phrase, StemmedSource
 from kpgan_jax.text.stopwords import STOPWORDS
-from kpgan_jax.text.tokens import DIGIT, Span
+from kpgan_jax.text.tokens import CHAN, DIGIT, Span, Tokeniser, joined_tokens
 
 _MARKS = re.compile(r"\d+|[+#*]")
 _ACRONYM = re.compile(r"([A-Z]{2,4})s?")
@@ -76,10 +76,15 @@ def _usual_spelling(occurrences: list[_Occurrence], phrase: Phrase) -> str:
 
 
 class Speller:
-    """Finds a model's phrases in a document, and spells them as it does."""
+    """Finds a model's phrases in a document, and spells them as it does.
 
-    def __init__(self, document: Document) -> None:
-        self._layout = Layout(document)
+    `spellings` has the usual way to write an absent phrase, by its stems.
+    """
+
+    def __init__(
+        self, document: Document, tokeniser: Tokeniser = CHAN, spellings: Mapping[str, str] | None = None
+    ) -> None:
+        self._layout, self._spellings = Layout(document, tokeniser), spellings or {}
         self._tokens = self._layout.tokens
         self._pretokenised, self._has_words = document.pretokenised, _has_words(self._tokens)
         self._source = StemmedSource(self._tokens)
@@ -98,8 +103,8 @@ class Speller:
             acronym = None
         return _Occurrence(tokens, span, " ".join(text[start:end].split()), acronym[1] if acronym else "")
 
-    def _absent(self, phrase: Phrase, score: float) -> Keyphrase | None:
-        text = " ".join(phrase)
+    def _absent(self, phrase: Phrase, stems: str, score: float) -> Keyphrase | None:
+        text = self._spellings.get(stems) or joined_tokens(phrase)
         # An absent phrase has no number to stand for <digit>, but pretokenised text spells numbers that way.
         if (DIGIT in phrase and not self._pretokenised) or not is_unbroken(text, (0, len(text))):
             return None
@@ -110,7 +115,7 @@ class Speller:
         if not self._has_words or not _has_words(phrase):
             return None
         if stems not in self._source:
-            return self._absent(phrase, score)
+            return self._absent(phrase, stems, score)
         occurrences = [
             self._occurrence(self._tokens[first : first + len(phrase)], span)
             for first, span in self._unbroken(stems, len(phrase))

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kpgan_jax.config.paradigms import ONE2ONE, ONE2SEQ
+from kpgan_jax.config.requests import ListRequest
 from kpgan_jax.config.sections import DecodingSettings
 from kpgan_jax.data.corpus import Corpus
-from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Keyphrase
 from kpgan_jax.features.neighbours import Neighbours
 from kpgan_jax.models.generator import Generator
@@ -86,17 +86,23 @@ class Pipeline:
         least = least_by_expected_f1(ranking) if self.least_score is None else self.least_score
         return [place for place in ranking.places if ranking.scores[place] >= least]
 
-    def spell(self, document: Document, ranking: Ranking, top_k: int | None) -> list[Keyphrase]:
-        """The selected phrases, or the best `top_k`. One that cannot be written out is dropped, and others chosen."""
-        speller = Speller(document)
+    def _requested(self, ranking: Ranking, request: ListRequest) -> Sequence[int]:
+        if request.absent is None:
+            return ranking.places[: request.top_k] if request.top_k else self.select(ranking)
+        present, absent = ranking.by_presence()
+        chosen = present.places[: request.top_k] if request.top_k else self.select(present)
+        return sorted([*chosen, *absent.places[: request.absent]])
+
+    def spell(self, speller: Speller, ranking: Ranking, request: ListRequest) -> list[Keyphrase]:
+        """The phrases that are asked for. One that cannot be written out is dropped, and others chosen."""
         spelled: dict[int, Keyphrase | None] = {}
         while True:
-            chosen = ranking.places[:top_k] if top_k else self.select(ranking)
+            chosen = self._requested(ranking, request)
             for place in chosen:
                 if place not in spelled:
                     item = ranking.candidate(place)
                     spelled[place] = speller.keyphrase(item.tokens, item.stems, item.score)
             keyphrases = [keyphrase for place in chosen if (keyphrase := spelled[place])]
             if len(keyphrases) == len(chosen):
-                return keyphrases
+                return [keyphrase for keyphrase in keyphrases if keyphrase.score >= (request.min_score or 0)]
             ranking = ranking.without([place for place in chosen if not spelled[place]])

@@ -8,7 +8,7 @@ import numpy as np
 
 from kpgan_jax.config import Config
 from kpgan_jax.config.sections import Columns, DataSettings, FeatureSettings
-from kpgan_jax.data.corpus import Corpus, merge_blocks, with_phrase_end
+from kpgan_jax.data.corpus import Corpus, Reader, merge_blocks, with_phrase_end
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.errors import KpganError
 from kpgan_jax.features.vocabulary import Vocabulary, build_vocabulary, renumber
@@ -77,7 +77,7 @@ def prepare(
     settings = DataSettings.of(config)
     columns = Columns.of(config)
     sources = find_sources(settings, columns)
-    records = encode_sources(sources, settings, columns, keep_capitals=for_bert_reward or config.context_layers > 0)
+    records = encode_sources(sources, settings, columns, Reader.of(FeatureSettings.of(config), for_bert_reward))
     corpus = _as_trained(records.corpus, settings)
     familiarity = partial(earlier.familiarity, corpus) if earlier else None
     chosen = select(records, settings, config.seed, familiarity)

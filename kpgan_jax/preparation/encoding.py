@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from kpgan_jax.config.sections import Columns, DataSettings
-from kpgan_jax.data.corpus import Corpus, encode_documents
+from kpgan_jax.data.corpus import Corpus, Reader, encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.data.duplicates import find_duplicates
+from kpgan_jax.data.duplicates import find_duplicates, in_chans_words
 from kpgan_jax.data.ragged import Ints
 from kpgan_jax.preparation import cache
 from kpgan_jax.preparation.selection import Mask, Records, Role
@@ -26,7 +26,7 @@ def _duplicates(corpus: Corpus, roles: Ints) -> Mask:
     return is_duplicate
 
 
-def _encode(sources: RoleSources, settings: DataSettings, keep_capitals: bool) -> Records:
+def _encode(sources: RoleSources, settings: DataSettings, reader: Reader) -> Records:
     roles: list[int] = []
     is_titled: list[bool] = []
     written: list[int] = []
@@ -46,23 +46,23 @@ def _encode(sources: RoleSources, settings: DataSettings, keep_capitals: bool) -
         progress,
         max_phrase_tokens=settings.max_phrase_tokens,
         source_spelling=settings.source_spelling,
-        keep_capitals=keep_capitals,
+        reader=reader,
     )
     is_duplicate = np.zeros(len(corpus), bool)
     if settings.remove_duplicates:
         # A guessed title is left out, since equal openings make no duplicates.
         titled = replace(corpus, title_lengths=np.where(is_titled, corpus.title_lengths, 0))
-        is_duplicate = _duplicates(titled, np.array(roles))
+        is_duplicate = _duplicates(in_chans_words(titled), np.array(roles))
     return Records(corpus, np.array(roles, int), is_duplicate, np.array(written, int))
 
 
-def encode_sources(sources: RoleSources, settings: DataSettings, columns: Columns, keep_capitals: bool) -> Records:
+def encode_sources(sources: RoleSources, settings: DataSettings, columns: Columns, reader: Reader) -> Records:
     """The test, validation, training and unlabelled documents in one corpus."""
-    path = cache.entry_path(sources, settings, columns, keep_capitals)
+    path = cache.entry_path(sources, settings, columns, reader)
     if path is None:
-        return _encode(sources, settings, keep_capitals)
-    records = cache.load(path, keep_capitals)
+        return _encode(sources, settings, reader)
+    records = cache.load(path, reader)
     if records is None:
-        records = _encode(sources, settings, keep_capitals)
+        records = _encode(sources, settings, reader)
         cache.save(records, path)
     return records

@@ -84,9 +84,7 @@ def _source(data: Data | None, role: Role, columns: Columns) -> Source:
         return _from_memory(data, role, columns)
     if data == IN_MEMORY:
         raise KpganError(f"this run's {role.name.lower()} documents were given in memory; give them again")
-    names: Iterable[str] = [] if data is None else [data]
-    if role is Role.TEST:
-        names = _split_at_commas(data) if data else []
+    names = _split_at_commas(data) if data else []
     return _from_files([file for name in names for file in locate(name, _SPLITS[role])], role, columns)
 
 

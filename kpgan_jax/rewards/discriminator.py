@@ -8,7 +8,7 @@ from typing import Any
 from kpgan_jax.arguments import checked
 from kpgan_jax.config import Config
 from kpgan_jax.config.sections import Columns
-from kpgan_jax.data.corpus import encode_documents
+from kpgan_jax.data.corpus import Reader, encode_documents
 from kpgan_jax.data.documents import Document
 from kpgan_jax.data.results import Keyphrase, Prediction
 from kpgan_jax.errors import UsageError
@@ -80,9 +80,9 @@ class Discriminator:
     def _chunk_scores(self, documents: list[Document], texts: list[list[str]]) -> Iterator[ListScore]:
         if self.config.guess_titles:
             documents = [document.with_guessed_title() for document in documents]
-        corpus = encode_documents(documents, self._words, keep_capitals=self._reward.needs_bert)
+        corpus = encode_documents(documents, self._words, reader=Reader.of(self.config, self._reward.needs_bert))
         lists = [
-            [gold_tokens(text, document.pretokenised) for text in of_document]
+            [gold_tokens(text, document.pretokenised, corpus.tokeniser) for text in of_document]
             for document, of_document in zip(documents, texts, strict=True)
         ]
         scorable = [list(filter(has_only_words, phrases)) for phrases in lists]

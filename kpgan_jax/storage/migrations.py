@@ -39,6 +39,11 @@ _ADDED_SETTINGS: Settings = {
     "g_samples": 1,
     "g_optimiser": "adam",
     "g_averaging": 0.0,
+    "tokens": "chan",
+    "spelling_features": False,
+    "bottleneck_size": 0,
+    "language_dropout": 0.0,
+    "case_dropout": 0.0,
 }
 
 

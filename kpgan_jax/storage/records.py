@@ -45,7 +45,8 @@ def write_vocabulary(path: Path, vocabulary: Vocabulary) -> None:
     """Compressed if the path ends in .xz. Any neighbours go into a file beside it."""
     lexicon = vocabulary.lexicon
     counts = lexicon and {"documents": lexicon.documents, "stems": lexicon.stems, "phrases": lexicon.phrases}
-    text = json.dumps({"words": vocabulary.words, "outputs": vocabulary.outputs, "lexicon": counts}).encode()
+    content = {"words": vocabulary.words, "outputs": vocabulary.outputs, "lexicon": counts}
+    text = json.dumps(content | {"spellings": vocabulary.spellings}).encode()
     if vocabulary.neighbours:
         arrays: dict[str, AnyArray] = vocabulary.neighbours.arrays()
         with write_whole(path.with_name(_NEIGHBOURS), binary=True) as file:
@@ -64,7 +65,7 @@ def read_vocabulary(path: Path, record: Record) -> Vocabulary:
         content = (reading := path).read_bytes()
         stored = json.loads(lzma.decompress(content) if path.suffix == ".xz" else content)
         lexicon = stored["lexicon"] and Lexicon(**stored["lexicon"])
-        vocabulary = Vocabulary(stored["words"], stored["outputs"], lexicon, neighbours)
+        vocabulary = Vocabulary(stored["words"], stored["outputs"], lexicon, neighbours, stored.get("spellings", {}))
     except _DAMAGE as error:
         raise KpganError(f"{reading}: missing or damaged ({error})") from error
     if vocabulary.fingerprint() != record["vocabulary"]:

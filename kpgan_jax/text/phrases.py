@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kpgan_jax.text.cleaning import clean
 from kpgan_jax.text.stems import stem_phrase
-from kpgan_jax.text.tokens import CONTROL_TOKENS, DIGIT, tokenise
+from kpgan_jax.text.tokens import BOUNDARIES, CHAN, CONTROL_TOKENS, DIGIT, Tokeniser
 
 Phrase = tuple[str, ...]
 
@@ -15,29 +15,33 @@ _PLACEHOLDER = re.compile(f"({'|'.join((DIGIT, *CONTROL_TOKENS))})")
 _CONTROL = frozenset(CONTROL_TOKENS)
 
 
-def _tokens(text: str, pretokenised: bool) -> Phrase:
+def _tokens(text: str, pretokenised: bool, tokeniser: Tokeniser) -> Phrase:
     if pretokenised:
-        return tuple(tokenise(text, pretokenised))
+        return tuple(tokeniser(text, pretokenised))
     tokens: list[str] = []
     for index, piece in enumerate(_PLACEHOLDER.split(text)):
         is_placeholder = index % 2 == 1
-        tokens += tokenise(piece, is_placeholder)
-    return tuple(tokens)
+        tokens += tokeniser(piece, is_placeholder)
+    return tuple([token for token in tokens if token not in BOUNDARIES])
 
 
 def phrase_tokens(text: str, pretokenised: bool) -> Phrase:
     """Cleans and tokenises a phrase, which may come from a system that writes `<digit>` or `<unk>`."""
-    return _tokens(clean(text, pretokenised), pretokenised)
+    return _tokens(clean(text, pretokenised), pretokenised, CHAN)
 
 
-def gold_tokens(text: str, pretokenised: bool) -> Phrase:
-    """As `phrase_tokens`, less a gloss in brackets: "support vector machine (SVM)" loses its acronym."""
+def without_gloss(text: str) -> str:
+    """Clean text less a gloss in brackets: "support vector machine (SVM)" loses its acronym."""
+    text = text.translate(_DELETED)
+    if glosses := _BRACKETED.findall(text):
+        return _BRACKETED.sub(" ", text).strip() or glosses[-1]
+    return text
+
+
+def gold_tokens(text: str, pretokenised: bool, tokeniser: Tokeniser = CHAN) -> Phrase:
+    """As `phrase_tokens`, `without_gloss`."""
     text = clean(text, pretokenised)
-    if not pretokenised:
-        text = text.translate(_DELETED)
-        if glosses := _BRACKETED.findall(text):
-            text = _BRACKETED.sub(" ", text).strip() or glosses[-1]
-    return _tokens(text, pretokenised)
+    return _tokens(text if pretokenised else without_gloss(text), pretokenised, tokeniser)
 
 
 def has_only_words(phrase: Phrase) -> bool:

@@ -1,9 +1,9 @@
-"""A Unicode-safe tokeniser that keeps character offsets and follows Chan et al.'s on English."""
+"""Two Unicode-safe tokenisers that keep character offsets: Chan et al.'s, and one that keeps terms whole."""
 
 import re
 import unicodedata
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
 
@@ -14,14 +14,20 @@ Span = tuple[int, int]
 DIGIT = "<digit>"
 EOS, PEOS = "<eos>", "<peos>"
 CONTROL_TOKENS = ("<pad>", "<bos>", EOS, "<unk>", "<sep>", PEOS)
+BOUNDARIES = frozenset(':;?!"—')  # tokens of `TERMS` that Chan's lack, and that no phrase holds
 
+# The letters of scripts that put no space between words.
+UNSPACED = r"[\p{L}&&[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]"
 _ALNUM = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\xad]*+"
+_SPACED_ALNUM = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}][[\p{{L}}\p{{N}}\p{{M}}\xad]--{UNSPACED}]*+"
 _ABBREVIATIONS = "al|etal|etc|vs|cf|pp|viz|resp|approx|sect|fig|figs|eq|eqs|ltd|inc|corp|co|dr|jr|st|ph\\.d"
-_TOKEN = regex.compile(
-    rf"""
+_ENGLISH = rf"""
       can(?=not\b) | [a-z]+(?=n['’]t\b) | n['’]t\b    # can|not, do|n't
     | (?<=\w)['’](?:s|re|ve|ll|d|m)\b
     | (?:[a-z](?:\.[a-z]){{0,8}}|{_ABBREVIATIONS})\.(?!\w)  # initials, e.g., et al.
+"""
+_CHAN_TOKEN = regex.compile(
+    rf"""{_ENGLISH}
     | \d++(?:[.,]\d++)++ | (?<![\w).])\.\d++           # 3.9, 10,000 and .05
     | (?=\p{{L}}) {_ALNUM} (?:\.(?=\p{{L}}){_ALNUM})++  # example.org
     | {_ALNUM} (?:_{_ALNUM})*+ (?:[+\#]++(?!\w))?     # the marks of C++ and C# belong to the word's span
@@ -29,59 +35,95 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.IGNORECASE,
 )
+# Other ways to write the marks, beyond those that NFKC knows.
+_MARKS = {
+    mark: usual
+    for usual, marks in {".": "。।", ",": "、،", ";": "؛•", "?": "¿؟", "!": "¡", "(": "[【", ")": "]】"}.items()
+    for mark in marks
+} | dict.fromkeys("“”„«»《》「」『』", '"')
+_TERM_TOKEN = regex.compile(
+    rf"""{UNSPACED}\p{{M}}*+ | {_ENGLISH}
+    | (?: (?<![\w).])\. )? {_SPACED_ALNUM}                                   # the start of .NET
+      (?: (?: _ | (?<=\d),(?=\d) | \.(?!(?-i:(?<=\p{{Ll}}\.)\p{{Lu}}\p{{Ll}})) )  # PM2.5, but not "end.Next"
+          {_SPACED_ALNUM} )*+
+      (?: [+\#]++(?![a-z\d]) | (?<=\b\w{{1,3}})\*(?!\w) )?                    # C++, C#, CD4+, A*
+    | \.\.\. | ^[-–]++$ | —++ | [,().%:;?!"，（）．％：；？！{regex.escape("".join(_MARKS))}]
+    """,
+    regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
+)
 _CHUNK = re.compile(r"\S+")  # what str.split keeps
-_PLAIN_SPELLING = str.maketrans({"’": "'", "\xad": None, "+": None, "#": None})
+_CHARACTER = regex.compile(rf"({UNSPACED}\p{{M}}*+)", regex.VERSION1)
+_SPACE_IN_UNSPACED = regex.compile(rf"(?<=(?:^| ){UNSPACED}\p{{M}}*) (?={UNSPACED}\p{{M}}*(?: |$))", regex.VERSION1)
+_CHAN_SPELLING = str.maketrans({"’": "'", "\xad": None, "+": None, "#": None})
+_TERM_SPELLING = str.maketrans({"’": "'", "\xad": None, **_MARKS})
 
 
-def _normalise_cased(spelling: str) -> str:
+def _normalised(spelling: str) -> str:
     # NFKC can expand one character into several words.
-    token = "".join(unicodedata.normalize("NFKC", spelling).translate(_PLAIN_SPELLING).split())
+    return "".join(unicodedata.normalize("NFKC", spelling).split())
+
+
+def _chan_spelling(spelling: str) -> str:
+    token = _normalised(spelling).translate(_CHAN_SPELLING)
     return DIGIT if token.isdecimal() else token
 
 
-@lru_cache(maxsize=1 << 18)
-def _normalise(spelling: str) -> str:
-    return _normalise_cased(spelling).lower()
+def _term_spelling(spelling: str) -> str:
+    return "—" if spelling[0] in "-–—" else _normalised(spelling).translate(_TERM_SPELLING)
 
 
-@lru_cache(maxsize=1 << 18)
-def _chunk_tokens(chunk: str) -> tuple[str, ...]:
-    return tuple(map(_normalise, _TOKEN.findall(chunk)))
+class Tokeniser:
+    """Cuts text into tokens. Pretokenised text is only split at white space.
+
+    No token crosses white space, so each distinct chunk between spaces meets the regular expression once.
+    """
+
+    def __init__(self, name: str, pattern: regex.Pattern[str], spell: Callable[[str], str]) -> None:
+        lower = lru_cache(1 << 18)(lambda spelling: spell(spelling).lower())
+        self.name = name
+        self.chunk_tokens = lru_cache(1 << 18)(lambda chunk: tuple(map(lower, pattern.findall(chunk))))
+        self.chunk_spans = lru_cache(1 << 14)(lambda chunk: [match.span() for match in pattern.finditer(chunk)])
+        self._cased_chunk_tokens = lru_cache(1 << 18)(lambda chunk: tuple(map(spell, pattern.findall(chunk))))
+
+    def __call__(self, text: str, pretokenised: bool = False, cased: bool = False) -> list[str]:
+        """The tokens, in lower case unless `cased`."""
+        if pretokenised:
+            return (text if cased else text.lower()).split()
+        return list(chain.from_iterable(map(self._cased_chunk_tokens if cased else self.chunk_tokens, text.split())))
 
 
-def tokenise(text: str, pretokenised: bool = False) -> list[str]:
-    """Lower-case tokens with numbers as `<digit>`. Pretokenised text is only split at white space."""
-    if pretokenised:
-        return text.lower().split()
-    # No token crosses white space, so each distinct chunk meets the regular expression once.
-    return list(chain.from_iterable(map(_chunk_tokens, text.split())))
+CHAN = Tokeniser("chan", _CHAN_TOKEN, _chan_spelling)  # numbers are `<digit>`, and most marks are dropped
+TERMS = Tokeniser("terms", _TERM_TOKEN, _term_spelling)
+TOKENISERS = {tokeniser.name: tokeniser for tokeniser in (CHAN, TERMS)}
 
 
-@lru_cache(maxsize=1 << 18)
-def _cased_chunk_tokens(chunk: str) -> tuple[str, ...]:
-    return tuple(map(_normalise_cased, _TOKEN.findall(chunk)))
+def is_unspaced(token: str) -> bool:
+    """Whether it starts in a script that puts no space between words."""
+    return not token.isascii() and _CHARACTER.match(token) is not None
 
 
-def tokenise_cased(text: str, pretokenised: bool = False) -> list[str]:
-    """The tokens of `tokenise`, before they are put in lower case."""
-    if pretokenised:
-        return text.split()
-    return [token for chunk in text.split() for token in _cased_chunk_tokens(chunk)]
+def joined_tokens(tokens: Sequence[str]) -> str:
+    """With spaces between them, unless their script has none."""
+    return _SPACE_IN_UNSPACED.sub("", " ".join(tokens))
 
 
-@lru_cache(maxsize=1 << 14)
-def _chunk_spans(chunk: str) -> list[Span]:
-    return [match.span() for match in _TOKEN.finditer(chunk)]
+def by_characters(text: str) -> str:
+    """With spaces around each character of a script that has none."""
+    return text if text.isascii() else _CHARACTER.sub(r" \1 ", text)
+
+
+def _whole(chunk: str) -> tuple[str, ...]:
+    return (chunk.lower(),)
 
 
 class Offsets:
     """The `tokens` of a text, and where each stands in it. Only the spans that are asked for are worked out."""
 
-    def __init__(self, text: str, pretokenised: bool = False) -> None:
-        self._pretokenised = pretokenised
+    def __init__(self, text: str, pretokenised: bool = False, tokeniser: Tokeniser = CHAN) -> None:
+        self._pretokenised, self._tokeniser = pretokenised, tokeniser
         self._chunks = text.split()
-        of_chunks = (
-            [(chunk.lower(),) for chunk in self._chunks] if pretokenised else list(map(_chunk_tokens, self._chunks))
+        of_chunks = list(
+            map((lambda chunk: (chunk.lower(),)) if pretokenised else tokeniser.chunk_tokens, self._chunks)
         )
         self.tokens = tuple(chain.from_iterable(of_chunks))
         # For each chunk, how many tokens, how many of their characters and how much white space stand before it.
@@ -100,5 +142,5 @@ class Offsets:
         chunk, offset = self._chunks[index], self._gaps[index] + self._lengths[index]
         if self._pretokenised:
             return offset, offset + len(chunk)
-        start, end = _chunk_spans(chunk)[token - self._firsts[index]]
+        start, end = self._tokeniser.chunk_spans(chunk)[token - self._firsts[index]]
         return offset + start, offset + end

@@ -19,7 +19,7 @@ from kpgan_jax.storage.models import open_model
 _FREE = ("dropout", "encoder_dropout", "word_dropout", "max_phrase_tokens", "encoder_parts")
 _ARCHITECTURE = (
     *(name for name in GeneratorSettings.names() if name not in _FREE),
-    *("lexical_features", "context_layers", "neighbour_terms"),
+    *("tokens", "lexical_features", "spelling_features", "context_layers", "neighbour_terms"),
 )
 
 

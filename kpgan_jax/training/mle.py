@@ -19,7 +19,7 @@ from kpgan_jax.preparation.corpora import PreparedData
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import AnyArray, Metrics, Params
 from kpgan_jax.storage.iterations import Validation
-from kpgan_jax.training.mle_steps import loss_and_gradient, packed_steps, padded_steps
+from kpgan_jax.training.mle_steps import packed_steps, padded_steps
 from kpgan_jax.training.phase import Phase, Rehearsal
 from kpgan_jax.training.state import TrainState, apply_update, copied
 from kpgan_jax.training.validation import f1_badness
@@ -46,9 +46,8 @@ def mle_phase(
     is_packed = generator.learns_from_packed_rows
     size, epochs = settings.mle_batch_size, settings.mle_epochs
     schedule = Schedule("mle", run.seed, data.train, size, epochs, devices.coarseness(), groups=1 if is_packed else 6)
-    differentiate = partial(loss_and_gradient, generator, settings.phrase_dropout)
     descend = partial(apply_update, optimiser, decay=settings.mle_averaging, anchored=is_fine_tuning)
-    steps = (packed_steps if is_packed else padded_steps)(differentiate, descend, data.train, schedule)
+    steps = (packed_steps if is_packed else padded_steps)(settings, generator, descend, data.train, schedule)
 
     @jax.jit
     def log_likelihood(params: Params, sources: Sources, targets: Targets) -> Array:

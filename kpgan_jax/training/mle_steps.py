@@ -9,6 +9,7 @@ import numpy as np
 import optax
 from jaxtyping import Array
 
+from kpgan_jax.config.sections import MleSettings
 from kpgan_jax.data.batches import Pairs, Sources, Targets, pad_pairs
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.data.packed_pairs import pack_pairs, part_shapes
@@ -16,6 +17,7 @@ from kpgan_jax.data.schedule import Schedule
 from kpgan_jax.models.generator import Generator
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Metrics, Params
+from kpgan_jax.training.disguises import in_unknown_language, without_forms
 from kpgan_jax.training.phase import Rehearsal, no_rehearsals
 from kpgan_jax.training.phrase_dropout import hide_phrases
 from kpgan_jax.training.state import TrainState
@@ -40,7 +42,7 @@ def mle_loss(generator: Generator, params: Params, sources: Sources, targets: Ta
     return (sum(jax.tree.leaves(sown)) - log_probs.sum()) / targets.mask.sum().clip(1)
 
 
-def loss_and_gradient(
+def _loss_and_gradient(
     generator: Generator, phrase_dropout: float, params: Params, batch: Pairs, seed: Array, share: Array | float = 1
 ) -> Total:
     """Of `mle_loss`, times the batch's `share` of its step."""
@@ -50,28 +52,43 @@ def loss_and_gradient(
     return jax.value_and_grad(lambda params: share * mle_loss(generator, params, sources, targets, key))(params)
 
 
-def padded_steps(differentiate: Callable[..., Total], descend: Descend, corpus: Corpus, schedule: Schedule) -> Steps:
+def _documents(settings: MleSettings, corpus: Corpus, schedule: Schedule, number: int) -> Corpus:
+    batch, random = corpus.take(schedule.plan(number).rows), np.random.default_rng(schedule.seeds(number, 4))
+    if settings.case_dropout:
+        batch = without_forms(batch, settings.case_dropout, random)
+    if settings.language_dropout:
+        batch = in_unknown_language(batch, settings.language_dropout, random)
+    return batch
+
+
+def padded_steps(
+    settings: MleSettings, generator: Generator, descend: Descend, corpus: Corpus, schedule: Schedule
+) -> Steps:
     """Each takes its documents as one batch, with a row for each."""
 
     @partial(jax.jit, donate_argnums=0)
     def update(state: TrainState, batch: Pairs, seed: Array) -> tuple[TrainState, Metrics]:
-        loss, gradient = differentiate(state.params, batch, seed)
+        loss, gradient = _loss_and_gradient(generator, settings.phrase_dropout, state.params, batch, seed)
         return descend(state, gradient), {"loss": loss}
 
     def step(state: TrainState, number: int) -> tuple[TrainState, Metrics]:
-        batch = pad_pairs(corpus, schedule.plan(number), schedule.batch_size, devices.count())
+        documents = _documents(settings, corpus, schedule, number)
+        plan = schedule.plan(number)._replace(rows=np.arange(len(documents)))
+        batch = pad_pairs(documents, plan, schedule.batch_size, devices.count())
         return update(state, devices.shard(batch), schedule.seeds(number, 1)[0])
 
     return Steps(step, no_rehearsals)
 
 
-def packed_steps(differentiate: Callable[..., Total], descend: Descend, corpus: Corpus, schedule: Schedule) -> Steps:
+def packed_steps(
+    settings: MleSettings, generator: Generator, descend: Descend, corpus: Corpus, schedule: Schedule
+) -> Steps:
     """Each takes its documents in packed parts, and adds up their gradients by their shares of the target tokens."""
     shapes = part_shapes(corpus, schedule.batch_size, devices.count(), devices.coarseness())
 
     @jax.jit
     def of_part(params: Params, part: Pairs, seed: Array, share: Array) -> Total:
-        return devices.gathered(differentiate(params, part, seed, share))
+        return devices.gathered(_loss_and_gradient(generator, settings.phrase_dropout, params, part, seed, share))
 
     @partial(jax.jit, donate_argnums=0)
     def update(state: TrainState, total: Total) -> tuple[TrainState, Metrics]:
@@ -79,7 +96,7 @@ def packed_steps(differentiate: Callable[..., Total], descend: Descend, corpus: 
         return descend(state, gradient), {"loss": loss}
 
     def parts_of(number: int) -> list[Part]:
-        batch = corpus.take(schedule.plan(number).rows)
+        batch = _documents(settings, corpus, schedule, number)
         parts = list(pack_pairs(batch, shapes))
         shares = [np.float32(targets.mask.sum() / batch.targets.lengths.sum()) for _, targets in parts]
         return list(zip(map(devices.shard, parts), schedule.seeds(number, len(parts)), shares, strict=True))

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from kpgan_jax.data.batches import Sources, Targets
-from kpgan_jax.data.corpus import UNK_ID
+from kpgan_jax.data.corpus import FEATURES, UNK_ID
 from kpgan_jax.ops.packed_rows import first_positions, visible_ids
 from kpgan_jax.text.tokens import CONTROL_TOKENS
 
@@ -26,9 +26,8 @@ def hide_phrases(sources: Sources, targets: Targets, rate: float, key: Array) ->
     pairs = matches & _previous(matches, 1, 2)
     alone = ~_previous(is_word, 1) & ~jnp.roll(is_word, -1, 1)
     hidden = (pairs | jnp.roll(pairs, -1, 2) | (matches & alone[..., None])).any(1)
-    lexical, contextual = jax.tree.map(
-        lambda side: jnp.where(hidden[..., None], 0, side), (sources.lexical, sources.contextual)
-    )
+    features = {name: getattr(sources, name) for name in FEATURES}
+    features = jax.tree.map(lambda side: jnp.where(hidden[..., None], 0, side), features)
     ids = jnp.where(hidden, UNK_ID, sources.ids)
     firsts = None if sources.firsts is None else first_positions(ids)
-    return sources._replace(ids=ids, lexical=lexical, contextual=contextual, firsts=firsts)
+    return sources._replace(ids=ids, firsts=firsts, **features)

@@ -12,8 +12,8 @@ import kpgan_jax
 from kpgan_jax.bert.loading import find_bert, load_bert
 from kpgan_jax.bert.options import CASE_FILE, mark_if_cased
 from kpgan_jax.bert.pieces import WordPieces
-from kpgan_jax.data.corpus import encode_documents
-from kpgan_jax.data.documents import Document
+from kpgan_jax.data.corpus import Reader, encode_documents
+from kpgan_jax.data.documents import Document, Tokenised
 from kpgan_jax.data.windows import in_windows
 from kpgan_jax.features.frozen_bert import FrozenBert
 from kpgan_jax.pipeline.candidates import Candidate
@@ -25,7 +25,7 @@ PAPER = "On tabu search. We study cache design."
 
 
 def corpus_of(*texts):
-    return encode_documents((Document(0, None, text) for text in texts), keep_capitals=True)
+    return encode_documents((Document(0, None, text) for text in texts), reader=Reader(capitals=True))
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def kept(cased_bert, tmp_path):
 
 def test_a_corpus_gives_its_tokens_back_with_their_capitals():
     document = Document(0, "<i>LiDAR</i> in İzmir", "McCoy's Œuvre, ΟΔΟΣ, STRAẞE, ＧＰＴ-4")
-    corpus = encode_documents([Document(0, None, "A"), document], keep_capitals=True).take(np.array([1]))
+    corpus = encode_documents([Document(0, None, "A"), document], reader=Reader(capitals=True)).take(np.array([1]))
     expected = "LiDAR in İzmir . McCoy 's Œuvre , ΟΔΟΣ , STRAßE , GPT <digit>"
     assert corpus.source_tokens(0, cased=True) == tuple(expected.split())
 
@@ -55,12 +55,12 @@ def test_a_corpus_gives_its_tokens_back_with_their_capitals():
 @given(st.text(), st.booleans())
 def test_every_token_has_its_capitals(text, pretokenised):
     document = Document(0, text, text * 9, pretokenised=pretokenised)
-    assert [token.lower() for token in document.tokens(cased=True)] == document.tokens()
-    assert len(encode_documents([document], keep_capitals=True).capitals[0]) == len(document.tokens()) + 1
+    assert [token.lower() for token in Tokenised(document).cased()] == document.tokens()
+    assert len(encode_documents([document], reader=Reader(capitals=True)).capitals[0]) == len(document.tokens()) + 1
 
 
 def test_the_windows_of_a_long_document_keep_their_capitals():
-    windows, _ = in_windows(encode_documents([Document(0, "WHO", "Ab cD ef " * 500)], keep_capitals=True))
+    windows, _ = in_windows(encode_documents([Document(0, "WHO", "Ab cD ef " * 500)], reader=Reader(capitals=True)))
     words = [set(windows.source_tokens(row, cased=True)) for row in range(len(windows))]
     assert len(words) > 1 and all(found == {"WHO", ".", "Ab", "cD", "ef"} for found in words)
 
@@ -96,7 +96,7 @@ def test_a_bert_is_cased_by_its_options_or_else_by_its_pieces(
 
 def test_real_and_generated_lists_get_the_same_capitals(kept):
     bert, real = load_bert(kept), Document(0, None, "We study Tabu search", ("TABU Search",))
-    corpus, pieces = encode_documents([real], max_phrase_tokens=6, keep_capitals=True), bert.pieces()
+    corpus, pieces = encode_documents([real], max_phrase_tokens=6, reader=Reader(capitals=True)), bert.pieces()
     first, second = pieces.passages(pieces.source(corpus, 0), [corpus.gold(0), [("tabu", "search")]])
     read = " ".join(map(bert.tokeniser.id_to_token, first.document + first.phrases))
     assert first == second and read == "[CLS] We study Tabu search [SEP] Tabu search [SEP]"

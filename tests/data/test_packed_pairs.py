@@ -41,7 +41,7 @@ def test_a_few_long_documents_get_a_shape_of_their_own_and_the_others_fill_their
     usual = list(zip(random.integers(60, 320, 600), random.integers(6, 24, 600), strict=True))
     corpus = corpus_of([(900, 10), (100, 90), *usual])
     shapes = part_shapes(corpus, 192)
-    assert [(shape.width, shape.steps) for shape in shapes] == [(448, 64), (904, 92)]
+    assert [(shape.width, shape.steps) for shape in shapes] == [(512, 64), (904, 92)]
     parts = [sources.ids for sources, _ in pack_pairs(corpus.take(np.arange(192)), shapes)]
     assert sum((ids == EOS_ID).sum() for ids in parts) == 192
-    assert np.concatenate([ids > 0 for ids in parts if ids.shape[1] == 448]).mean() > 0.85
+    assert np.concatenate([ids > 0 for ids in parts if ids.shape[1] == 512]).mean() > 0.85

@@ -8,7 +8,7 @@ from kpgan_jax.data.results import Prediction
 from kpgan_jax.formats.writers import WRITERS
 from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.text.stems import stem_phrase
-from kpgan_jax.text.tokens import tokenise
+from kpgan_jax.text.tokens import CHAN
 
 
 def spelled(document, *phrases):
@@ -89,7 +89,7 @@ def test_no_phrase_crosses_a_boundary(text, phrase):
     ["Bayes' rule", "users’ needs", "Occam's razor", 'the "social" web', "a 'soft' set", "O(n) time", "web\nsearch"],
 )
 def test_apostrophes_and_matched_marks_are_no_boundary(text):
-    assert texts_and_places(f"'On' {text}.", " ".join(tokenise(text))) == [(" ".join(text.split()), [text])]
+    assert texts_and_places(f"'On' {text}.", " ".join(CHAN(text))) == [(" ".join(text.split()), [text])]
 
 
 def test_no_phrase_runs_from_the_title_into_the_body():

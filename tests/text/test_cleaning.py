@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpgan_jax.data.documents import Document, Layout
+from kpgan_jax.data.documents import Document, Layout, Tokenised
 from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.text.cleaning import CleanText, clean
 from kpgan_jax.text.edits import Edit, Revision
@@ -92,7 +92,7 @@ def test_tokenised_text_keeps_all_but_its_brackets():
 
 
 def test_the_title_shows_how_a_broken_word_is_spelled():
-    assert Document(0, "A sunroom", "the sun-\nroom").body_tokens() == ["the", "sunroom"]
+    assert Document(0, "A sunroom", "the sun-\nroom").tokens()[-2:] == ["the", "sunroom"]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_the_title_shows_how_a_broken_word_is_spelled():
 )
 def test_a_title_is_guessed_from_the_clean_text(text):
     document = Document(0, None, text).with_guessed_title()
-    assert (document.title_tokens(), document.body_tokens()) == (["sparse", "coding", "."], ["we", "try"])
+    assert (Tokenised(document).title, document.tokens()[3:]) == (["sparse", "coding", "."], ["we", "try"])
     layout = Layout(document)
     assert text[slice(*layout.origin(layout.span(4)))] == "try"
 

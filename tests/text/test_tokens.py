@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.stem.porter import PorterStemmer
 
-from kpgan_jax.data.documents import Document, Layout
+from kpgan_jax.data.documents import Document, Layout, Tokenised
 from kpgan_jax.formats.readers import read_documents
 from kpgan_jax.locations.lookup import locate
 from kpgan_jax.text.phrases import StemmedSource, gold_tokens, order_phrases, phrase_tokens
 from kpgan_jax.text.stems import stem
-from kpgan_jax.text.tokens import CONTROL_TOKENS, Offsets, tokenise
+from kpgan_jax.text.tokens import CHAN, CONTROL_TOKENS, Offsets
 
 TEXT = st.text() | st.text("ab n't.,1 5-+#<>()_é\u0301\n\x1c’İßﷺ", max_size=30)
 
@@ -25,12 +25,12 @@ TEXT = st.text() | st.text("ab n't.,1 5-+#<>()_é\u0301\n\x1c’İßﷺ", max_si
     ],
 )
 def test_known_tokens(text, tokens):
-    assert tokenise(text) == tokens.split()
+    assert CHAN(text) == tokens.split()
 
 
 @given(TEXT)
 def test_each_token_is_one_word_with_a_span_that_spells_it(text):
-    tokens, offsets = tokenise(text), Offsets(text)
+    tokens, offsets = CHAN(text), Offsets(text)
     spans = [offsets[index] for index in range(len(offsets))]
     assert len(tokens) == len(spans) and " ".join(tokens).split() == tokens
     assert all(before[1] <= after[0] for before, after in zip(spans, spans[1:], strict=False))
@@ -64,7 +64,7 @@ def test_an_opening_is_taken_for_a_missing_title(text, title):
 
 
 def test_raw_text_cannot_hold_control_tokens():
-    assert not set(tokenise(" ".join(CONTROL_TOKENS))) & set(CONTROL_TOKENS)
+    assert not set(CHAN(" ".join(CONTROL_TOKENS))) & set(CONTROL_TOKENS)
 
 
 def test_agreement_with_chans_tokens(real_data):
@@ -72,7 +72,7 @@ def test_agreement_with_chans_tokens(real_data):
         read_documents(locate(str(real_data / "tokeniser" / name), "")) for name in ("raw.jsonl", "*_src.txt")
     )
     pairs = list(zip(raw, chans, strict=True))
-    assert sum(ours.title_tokens() == theirs.title_tokens() for ours, theirs in pairs) >= 985
+    assert sum(Tokenised(ours).title == Tokenised(theirs).title for ours, theirs in pairs) >= 985
     assert sum(ours.tokens() == theirs.tokens() for ours, theirs in pairs) >= 830  # Chan's has extra text in 142
 
 
@@ -92,14 +92,14 @@ def test_stems_of_real_words_are_nltks(real_data):
 
 
 def test_presence_is_by_whole_stems():
-    source = StemmedSource(tokenise("Partial sensor networks and a sensor network"))
+    source = StemmedSource(CHAN("Partial sensor networks and a sensor network"))
     assert "art" not in source and "sensor network" in source
     assert list(source.occurrences("sensor network")) == [1, 5]
 
 
 def test_phrases_are_ordered_by_first_occurrence_then_absent():
     phrases = [("theory",), ("tabu", "search"), ("graphs",), ("tabu", "search"), ("art",)]
-    ordered = order_phrases(tokenise("A partial graph for tabu search"), phrases)
+    ordered = order_phrases(CHAN("A partial graph for tabu search"), phrases)
     assert ordered == ([("graphs",), ("tabu", "search")], [("theory",), ("art",)])
 
 

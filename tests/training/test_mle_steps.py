@@ -9,7 +9,7 @@ import kpgan_jax
 from kpgan_jax.data.schedule import Schedule
 from kpgan_jax.pipeline.building import build_generator, initial_generator
 from kpgan_jax.preparation.corpora import prepare
-from kpgan_jax.training.mle_steps import loss_and_gradient, packed_steps, padded_steps
+from kpgan_jax.training.mle_steps import packed_steps, padded_steps
 from kpgan_jax.training.state import TrainState, copied
 
 
@@ -36,7 +36,9 @@ def test_packed_parts_give_the_loss_and_the_gradient_of_the_padded_batch(write):
         return state._replace(params=gradient)
 
     def first_step(kind):
-        steps = kind(partial(loss_and_gradient, generator, 0), keep_gradient, corpus, Schedule("", 0, corpus, 20, 1))
+        steps = kind(
+            replace(config, phrase_dropout=0), generator, keep_gradient, corpus, Schedule("", 0, corpus, 20, 1)
+        )
         state, metrics = steps.step(TrainState(copied(params), None, np.float32(1), None), 0)
         return metrics["loss"], state.params
 
