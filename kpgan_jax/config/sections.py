@@ -136,6 +136,7 @@ class DecodingSettings(ParadigmSettings):
     max_length: int = _setting(60, "Most tokens in a generated list.", least=1)
     beam_size: int = _setting(24, "Lists, or under One2One prefixes of phrases, kept by beam search.", least=1)
     consensus_samples: int = _setting(64, "Lists drawn by consensus decoding.", least=1)
+    overlap_score: float = _setting(0.0, "The score that a phrase needs if it holds, or is in, a better one.", least=0)
 
     @property
     def gives_ranking(self) -> bool:

@@ -17,6 +17,8 @@ PRIOR = {
     "discriminator": 0.0,
     "present": 2.6,
     "present_discriminator": 0.0,
+    "present_votes": 0.2,
+    "present_long": 0.0,
     "one_word": 0.2,
     "judged": 0.0,  # whether the rescorer gave it a logit
     "bias": -1.0,
@@ -28,7 +30,7 @@ PRIOR = {
 Weights = Mapping[str, float]
 
 _RIDGE, _INHERITED_RIDGE = 3.0, 50.0
-_SCORE_RANGE = (3e-4, 0.99)
+_LEAST_SCORE, _MOST_SCORE = 3e-4, 0.99
 
 
 class Evidence(NamedTuple):
@@ -45,21 +47,30 @@ def _words_held(candidates: CandidateTable) -> np.ndarray:
     return np.bincount(places, is_held, len(candidates.rows))
 
 
+def logit(scores: np.ndarray, least: float = _LEAST_SCORE) -> np.ndarray:
+    """Of scores that are first kept away from 0 and 1."""
+    scores = scores.clip(least, _MOST_SCORE)
+    return np.log(scores / (1 - scores))
+
+
 def gather_evidence(candidates: CandidateTable) -> Evidence:
     """What the candidates and their documents show."""
-    scores, logits = candidates.scores.clip(*_SCORE_RANGE), np.nan_to_num(candidates.logits)
-    share, words = np.log(scores / (1 - scores)), (candidates.ids != NO_WORD).sum(1)
+    share, logits = logit(candidates.scores), np.nan_to_num(candidates.logits)
+    words = (candidates.ids != NO_WORD).sum(1)
     present, absent = candidates.is_present, ~candidates.is_present
+    votes = np.log1p(100 * candidates.votes)
     columns = {
         "share": share,
         "discriminator": logits,
         "present": present,
         "present_discriminator": present * logits,
+        "present_votes": present * votes,
+        "present_long": present * (words > 2),
         "one_word": words == 1,
         "judged": ~np.isnan(candidates.logits),
         "bias": np.ones(len(share)),
         "absent_share": absent * share,
-        "absent_votes": absent * np.log1p(100 * candidates.votes),
+        "absent_votes": absent * votes,
         "absent_words_held": absent * _words_held(candidates) / words,
         "absent_long": absent * (words > 2),
     }

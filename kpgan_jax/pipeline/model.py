@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -22,11 +22,14 @@ from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.formats.arrivals import bursts
 from kpgan_jax.formats.readers import as_documents
 from kpgan_jax.pipeline.one2one import FEW_DOCUMENTS
-from kpgan_jax.pipeline.selection import merge_windows, rankings
+from kpgan_jax.pipeline.scripts import ScriptCheck
+from kpgan_jax.pipeline.selection import rankings
 from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.pipeline.stages import Pipeline
+from kpgan_jax.pipeline.whole_papers import merge_windows
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
+from kpgan_jax.text.apparatus import without_apparatus
 from kpgan_jax.text.tokens import TOKENISERS
 
 _DOCUMENTS_AT_ONCE = 512
@@ -94,7 +97,7 @@ class Model:
         """
         request = ListRequest(top_k, decoding, absent, min_score)
         documents = as_documents(texts_or_records, Columns(**columns))
-        return [prediction for _, prediction in self._results(documents, request)]
+        return [prediction for _, prediction in self._results(documents, request, ScriptCheck(self.vocabulary.words))]
 
     @checked(Columns)
     def stream(
@@ -112,7 +115,8 @@ class Model:
         """
         request = ListRequest(top_k, decoding, absent, min_score)
         documents = as_documents(texts_or_records, Columns(**columns))
-        return (pair for burst in bursts(texts_or_records, documents) for pair in self._results(burst, request))
+        results = partial(self._results, request=request, scripts=ScriptCheck(self.vocabulary.words))
+        return (pair for burst in bursts(texts_or_records, documents) for pair in results(burst))
 
     def _pipeline_for(self, request: ListRequest) -> Pipeline:
         decoding = request.decoding
@@ -120,7 +124,14 @@ class Model:
             decoding = self.config.paradigm.top_k_decoding
         return self.pipeline.with_decoding(decoding) if decoding else self.pipeline
 
-    def _results(self, documents: Iterable[Document], request: ListRequest) -> Iterator[tuple[Document, Prediction]]:
+    def _as_read(self, document: Document) -> Document:
+        if self.config.guess_titles:
+            document = document.with_guessed_title()
+        return replace(document, body=without_apparatus(document.body))
+
+    def _results(
+        self, documents: Iterable[Document], request: ListRequest, scripts: ScriptCheck
+    ) -> Iterator[tuple[Document, Prediction]]:
         """The generator works on one block of windows while this thread reads the next and spells the last."""
         pipeline, wanted, tokeniser = self._pipeline_for(request), request.wanted, TOKENISERS[self.config.tokens]
         waiting: deque[tuple[Document, Document, int]] = deque()  # as given, as read, and its number of windows
@@ -128,7 +139,7 @@ class Model:
         def blocks() -> Iterator[Corpus]:
             reader = Reader.of(self.config, has_other_bert=pipeline.rescore is not None)
             for chunk in in_chunks(documents):
-                titled = [item.with_guessed_title() for item in chunk] if self.config.guess_titles else chunk
+                titled = list(map(self._as_read, chunk))
                 windows, counts = in_windows(encode_documents(titled, self.vocabulary.words, reader=reader))
                 waiting.extend(zip(chunk, titled, counts, strict=True))
                 yield from map(self.featurise, _even_blocks(windows))
@@ -138,6 +149,8 @@ class Model:
         for ranking in ranked:
             given, document, count = waiting.popleft()
             if count > 1:
-                ranking = merge_windows(chain([ranking], islice(ranked, count - 1)), _MOST_MERGED + wanted)
+                windows = chain([ranking], islice(ranked, count - 1))
+                ranking = merge_windows(windows, _MOST_MERGED + wanted, pipeline.gives_chances)
             speller = Speller(document, tokeniser, self.vocabulary.spellings)
-            yield given, Prediction(document.id, pipeline.spell(speller, ranking, request))
+            is_readable = scripts.passes(given, speller.tokens)
+            yield given, Prediction(document.id, pipeline.spell(speller, ranking, request) if is_readable else [])

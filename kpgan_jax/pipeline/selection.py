@@ -1,7 +1,6 @@
 """One document's ranked phrases, and how many of them to give."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
@@ -33,23 +32,6 @@ def rankings(table: CandidateTable) -> Iterator[Ranking]:
     """That of each document."""
     scores, is_present = table.scores.tolist(), table.is_present.tolist()
     return (Ranking(range(start, end), scores, is_present, table.candidate) for start, end in pairwise(table.bounds))
-
-
-def merge_windows(windows: Iterable[Ranking], most: int) -> Ranking:
-    """Ranks by the root mean square of the windows' scores, so that one window counts and many count more."""
-    squares, first, present, count = dict[str, float](), dict[str, Candidate](), set[str](), 0
-    for window in windows:
-        count += 1
-        for place in window.places:
-            item = window.candidate(place)
-            first.setdefault(item.stems, item)
-            squares[item.stems] = squares.get(item.stems, 0) + item.score**2
-            if window.is_present[place]:
-                present.add(item.stems)
-    ranked = sorted(squares, key=lambda stems: -squares[stems])[:most]
-    scores = [math.sqrt(squares[stems] / count) for stems in ranked]
-    items = [Candidate(first[stems].tokens, stems, score) for stems, score in zip(ranked, scores, strict=True)]
-    return Ranking(range(len(items)), scores, [stems in present for stems in ranked], items.__getitem__)
 
 
 def best_length(scores: Sequence[float]) -> int:

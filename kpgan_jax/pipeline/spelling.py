@@ -85,9 +85,9 @@ class Speller:
         self, document: Document, tokeniser: Tokeniser = CHAN, spellings: Mapping[str, str] | None = None
     ) -> None:
         self._layout, self._spellings = Layout(document, tokeniser), spellings or {}
-        self._tokens = self._layout.tokens
-        self._pretokenised, self._has_words = document.pretokenised, _has_words(self._tokens)
-        self._source = StemmedSource(self._tokens)
+        self.tokens = self._layout.tokens
+        self._pretokenised, self._has_words = document.pretokenised, _has_words(self.tokens)
+        self._source = StemmedSource(self.tokens)
 
     def _unbroken(self, stems: str, length: int) -> Iterator[tuple[int, Span]]:
         """The first token and the span of each occurrence that crosses no boundary."""
@@ -117,7 +117,7 @@ class Speller:
         if stems not in self._source:
             return self._absent(phrase, stems, score)
         occurrences = [
-            self._occurrence(self._tokens[first : first + len(phrase)], span)
+            self._occurrence(self.tokens[first : first + len(phrase)], span)
             for first, span in self._unbroken(stems, len(phrase))
         ]
         if not occurrences:

@@ -17,6 +17,7 @@ from kpgan_jax.pipeline.calibration import Evidence, Weights, fit_weights, gathe
 from kpgan_jax.pipeline.candidates import CandidateTable, Ranked, is_gold
 from kpgan_jax.pipeline.one2one import phrase_candidates
 from kpgan_jax.pipeline.one2seq import list_candidates
+from kpgan_jax.pipeline.overlaps import best_distinct, distinct
 from kpgan_jax.pipeline.selection import Ranking, least_by_expected_f1
 from kpgan_jax.pipeline.spelling import Speller
 from kpgan_jax.pipeline.voting import with_votes
@@ -50,6 +51,11 @@ class Pipeline:
     calibration: Weights | None = None
     least_score: float | None = None  # selects in the place of the expected F1
 
+    @property
+    def gives_chances(self) -> bool:
+        """Whether its scores are calibrated."""
+        return self.settings.gives_ranking and bool(self.calibration)
+
     def with_decoding(self, decoding: str) -> Self:
         """The same, with another search."""
         return replace(self, settings=replace(self.settings, decoding=decoding))
@@ -75,8 +81,8 @@ class Pipeline:
 
     def rank(self, candidates: CandidateTable, wanted: int = 0) -> CandidateTable:
         """Each document's candidates, best first, from the generator's own."""
-        if self.settings.gives_ranking and self.calibration:
-            return rerank(self.evidence(candidates, wanted), self.calibration)
+        if self.gives_chances:
+            return rerank(self.evidence(candidates, wanted), self.calibration or {})
         return candidates
 
     def select(self, ranking: Ranking) -> Sequence[int]:
@@ -84,14 +90,22 @@ class Pipeline:
         if not self.settings.gives_ranking:
             return ranking.places
         least = least_by_expected_f1(ranking) if self.least_score is None else self.least_score
-        return [place for place in ranking.places if ranking.scores[place] >= least]
+        likely = [place for place in ranking.places if ranking.scores[place] >= least]
+        if not self.settings.overlap_score:
+            return likely
+        return sorted(distinct(ranking, likely, self.settings.overlap_score))
+
+    def _best(self, ranking: Ranking, count: int) -> Sequence[int]:
+        if self.settings.overlap_score and self.settings.gives_ranking:
+            return best_distinct(ranking, count, self.settings.overlap_score)
+        return ranking.places[:count]
 
     def _requested(self, ranking: Ranking, request: ListRequest) -> Sequence[int]:
         if request.absent is None:
-            return ranking.places[: request.top_k] if request.top_k else self.select(ranking)
+            return self._best(ranking, request.top_k) if request.top_k else self.select(ranking)
         present, absent = ranking.by_presence()
-        chosen = present.places[: request.top_k] if request.top_k else self.select(present)
-        return sorted([*chosen, *absent.places[: request.absent]])
+        chosen = self._best(present, request.top_k) if request.top_k else self.select(present)
+        return sorted([*chosen, *self._best(absent, request.absent)])
 
     def spell(self, speller: Speller, ranking: Ranking, request: ListRequest) -> list[Keyphrase]:
         """The phrases that are asked for. One that cannot be written out is dropped, and others chosen."""

@@ -44,6 +44,7 @@ _ADDED_SETTINGS: Settings = {
     "bottleneck_size": 0,
     "language_dropout": 0.0,
     "case_dropout": 0.0,
+    "overlap_score": 0.0,
 }
 
 

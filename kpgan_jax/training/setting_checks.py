@@ -59,7 +59,7 @@ def _needs(config: Config, reward: Reward) -> list[_Need]:
             config.lexical_features or config.neighbour_terms > 0,
             "lexical_features or neighbour_terms",
         ),
-        _Need(["neighbour_terms"], config.gives_ranking, "lone_phrases or decoding=consensus"),
+        _Need(["neighbour_terms", "overlap_score"], config.gives_ranking, "lone_phrases or decoding=consensus"),
         _Need(["context_bert"], config.context_layers > 0 or not trains, "context_layers above 0", "context_layers"),
         _Need(["context_bert"], config.init_from is None or not trains, "a new generator; init_from brings its BERT"),
         *_reward_needs(config, reward),
