@@ -38,12 +38,12 @@ def recipe(name: str | None = None, **overrides: object) -> Config:
     require_keywords("recipe", overrides, Config.names())
     if not isinstance(name, str | None):
         raise UsageError(f"name must be str or None; got {name!r}")
-    origin = override(RECIPES["default"], {"init_from": overrides.get("init_from")}).init_from
-    if name is None and origin:
+    places = override(RECIPES["default"], {key: overrides[key] for key in ("init_from", "workdir") if key in overrides})
+    if name is None and places.init_from:
         set_xla_flags()
-        from kpgan_jax.storage.models import open_model
+        from kpgan_jax.training.fine_tuning import origin_settings
 
-        return override(for_fine_tuning(open_model(origin).config), overrides)
+        return override(for_fine_tuning(origin_settings(places.init_from, places.workdir)), overrides)
     require_choice("recipe", name or "default", list(RECIPES))
     return override(RECIPES[name or "default"], overrides)
 

@@ -136,8 +136,8 @@ def test_damaged_weights_and_a_newer_format_are_refused(tmp_path):
         file.write(b"damage")
     with pytest.raises(kpgan_jax.KpganError, match="generator.safetensors: missing, or not the weights"):
         kpgan_jax.load(folder)
-    (folder / "model.json").write_text('{"format": 3}')
-    with pytest.raises(kpgan_jax.KpganError, match="format 3 is newer"):
+    (folder / "model.json").write_text('{"format": 99}')
+    with pytest.raises(kpgan_jax.KpganError, match="format 99 is newer"):
         kpgan_jax.load(folder)
 
 
@@ -148,3 +148,20 @@ def test_a_hub_id_is_fetched_as_an_exported_folder(model, monkeypatch):
         huggingface_hub, "snapshot_download", lambda name, allow_patterns: {"owner/model": BUNDLED}[name]
     )
     assert kpgan_jax.load("owner/model").predict(PAPERS[0]) == model.predict(PAPERS[0])
+
+
+def test_absent_and_min_score_reach_the_model_from_evaluate(model):
+    (report,) = kpgan_jax.evaluate(PAPERS, model, absent=2, top_k=3)
+    assert (report["present"]["predicted"], report["absent"]["predicted"]) == (3, 2)
+    (report,) = kpgan_jax.evaluate(PAPERS, model, min_score=1)
+    assert report["all"]["predicted"] == 0
+    with pytest.raises(kpgan_jax.UsageError, match="predictions cannot be combined with absent"):
+        kpgan_jax.evaluate(PAPERS, predictions=[["a"]] * len(PAPERS), absent=0)
+
+
+@pytest.mark.slow
+def test_the_references_of_a_whole_paper_give_no_keyphrases(model):
+    body = "We color graphs with a tabu search, and so it was that they went on. " * 90
+    cited = "Doe, J. Quantum annealing. Journal of quantum annealing.\n" * 40
+    assert "quantum annealing" in map(str.lower, texts(model, f"{body}\nRelated work\n{cited}", 10))
+    assert "quantum annealing" not in map(str.lower, texts(model, f"{body}\nReferences\n{cited}", 10))

@@ -46,6 +46,10 @@ def default_settings(tmp_path_factory, toy_settings):
         "g_samples": 3,
         "unlabelled": plain,
         "beam_size": 4,
+        "tokens": "terms",
+        "spelling_features": True,
+        "case_dropout": 0.1,
+        "overlap_score": 0.35,
     }
 
 

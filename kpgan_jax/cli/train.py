@@ -38,7 +38,7 @@ def _turns_stage_off(name: str, value: object) -> bool:
 
 def _config(values: flags.FlagValues) -> Config:
     """A flag that repeats the recipe's value is no choice of the user's, so it is never refused as idle."""
-    recipe = kpgan_jax.recipe(values.recipe, init_from=values.init_from)
+    recipe = kpgan_jax.recipe(values.recipe, init_from=values.init_from, workdir=values.workdir or "")
     given = {name: values[name].value for name in Config.names() if values[name].present}
     chosen = {
         name: value for name, value in given.items() if _turns_stage_off(name, value) or value != getattr(recipe, name)

@@ -19,13 +19,14 @@ from kpgan_jax.features.vocabulary import Vocabulary
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
 from kpgan_jax.runtime.files import fill_whole
+from kpgan_jax.storage.compact_vocabulary import vocabulary_bytes, vocabulary_of_bytes
 from kpgan_jax.storage.iterations import IterationRecord
 from kpgan_jax.storage.migrations import stored_iteration_record
-from kpgan_jax.storage.records import read_record, read_vocabulary, write_record, write_vocabulary
+from kpgan_jax.storage.records import read_record, read_vocabulary, refusing_damage, write_record
 
-FORMAT = 2
+FORMAT = 3
 RECORD = "model.json"
-_VOCABULARY = "vocabulary.json.xz"
+_VOCABULARY = "vocabulary"
 _SCALES = ".scales"
 _FEWEST_TO_QUANTISE = 10_000
 
@@ -51,7 +52,11 @@ class Export:
 
     def vocabulary(self) -> Vocabulary:
         """With its lexicon and neighbours, checked against the record."""
-        return read_vocabulary(self.path / _VOCABULARY, self._record)
+        if not self.has(_VOCABULARY):  # as in formats 1 and 2
+            return read_vocabulary(self.path / f"{_VOCABULARY}.json.xz", self._record)
+        content = self._checked_bytes(_VOCABULARY, ".npz", "vocabulary")
+        with refusing_damage(self.path / f"{_VOCABULARY}.npz"):
+            return vocabulary_of_bytes(content)
 
     def iterations(self) -> dict[int, "Export"]:
         """Itself, by number."""
@@ -72,12 +77,15 @@ class Export:
         """Whether a tree of that name was exported."""
         return name in self._record["sha256"]
 
-    def _arrays(self, name: str) -> Params:
-        path = self.path / f"{name}.safetensors"
+    def _checked_bytes(self, name: str, ending: str, kind: str) -> bytes:
+        path = self.path / (name + ending)
         content = path.read_bytes() if path.is_file() else b""
         if hashlib.sha256(content).hexdigest() != self._record["sha256"].get(name):
-            raise KpganError(f"{path}: missing, or not the weights that {RECORD} describes")
-        stored = safetensors.numpy.load(content)
+            raise KpganError(f"{path}: missing, or not the {kind} that {RECORD} describes")
+        return content
+
+    def _arrays(self, name: str) -> Params:
+        stored = safetensors.numpy.load(self._checked_bytes(name, ".safetensors", "weights"))
         tensors = {key: stored[key] * stored.get(key + _SCALES, 1) for key in stored if not key.endswith(_SCALES)}
         return unflatten_dict(tensors, sep="/")
 
@@ -113,11 +121,12 @@ def write_export(
             checksums[name] = hashlib.sha256(content).hexdigest()
         for bert in berts:
             shutil.copytree(bert, folder / bert.name)
-        write_vocabulary(folder / _VOCABULARY, vocabulary)
+        content = vocabulary_bytes(vocabulary)
+        (folder / f"{_VOCABULARY}.npz").write_bytes(content)
+        checksums[_VOCABULARY] = hashlib.sha256(content).hexdigest()
         description = {
             "format": FORMAT,
             "kpgan-jax": __version__,
-            "vocabulary": vocabulary.fingerprint(),
             "sha256": checksums,
             "config": settings,
             "iteration": iteration,

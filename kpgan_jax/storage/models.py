@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 StoredModel: TypeAlias = "Export | Workdir"
 StoredIteration: TypeAlias = "Export | IterationCheckpoint"
 
-BUNDLED = Path(__file__).parents[1] / "bundled"
+BUNDLED_NAME = "bundled"
+BUNDLED = Path(__file__).parents[1] / BUNDLED_NAME
 _EXPORTED_FILES = ["*.json", "*.json.xz", "*.npz", "*.safetensors", "*vocab.txt"]
 
 
 def open_model(name: str | Path | None) -> StoredModel:
     """Reads no weights yet."""
     devices.require_unforked()
-    if name in (None, "bundled"):
+    if name in (None, BUNDLED_NAME):
         return Export(BUNDLED)
     folder = at_home(str(name))
     if isinstance(name, str) and is_hub_id(name):

@@ -4,6 +4,8 @@ import json
 import lzma
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,15 @@ Record = dict[str, Json]  # the content of run.json or model.json
 
 _NEIGHBOURS = "neighbours.npz"
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Names the file if reading it fails."""
+    try:
+        yield
+    except _DAMAGE as error:
+        raise KpganError(f"{path}: missing or damaged ({error})") from error
 
 
 def read_record(path: Path, newest_format: int) -> Record:
@@ -42,7 +53,7 @@ def write_record(path: Path, record: Record) -> None:
 
 
 def write_vocabulary(path: Path, vocabulary: Vocabulary) -> None:
-    """Compressed if the path ends in .xz. Any neighbours go into a file beside it."""
+    """As JSON. Any neighbours go into a file beside it."""
     lexicon = vocabulary.lexicon
     counts = lexicon and {"documents": lexicon.documents, "stems": lexicon.stems, "phrases": lexicon.phrases}
     content = {"words": vocabulary.words, "outputs": vocabulary.outputs, "lexicon": counts}
@@ -52,22 +63,20 @@ def write_vocabulary(path: Path, vocabulary: Vocabulary) -> None:
         with write_whole(path.with_name(_NEIGHBOURS), binary=True) as file:
             np.savez_compressed(file, **arrays)
     with write_whole(path, binary=True) as file:
-        file.write(lzma.compress(text) if path.suffix == ".xz" else text)
+        file.write(text)
 
 
 def read_vocabulary(path: Path, record: Record) -> Vocabulary:
-    """Refuses one that the record does not describe."""
-    reading, neighbours = path.with_name(_NEIGHBOURS), None
-    try:
-        if record["config"].neighbour_terms:
-            with np.load(reading, allow_pickle=False) as arrays:
-                neighbours = Neighbours.of_arrays(arrays)
-        content = (reading := path).read_bytes()
+    """Refuses one that the record does not describe. That of an earlier export ends in .xz."""
+    neighbours = None
+    if record["config"].neighbour_terms:
+        with refusing_damage(beside := path.with_name(_NEIGHBOURS)), np.load(beside, allow_pickle=False) as arrays:
+            neighbours = Neighbours.of_arrays(arrays)
+    with refusing_damage(path):
+        content = path.read_bytes()
         stored = json.loads(lzma.decompress(content) if path.suffix == ".xz" else content)
         lexicon = stored["lexicon"] and Lexicon(**stored["lexicon"])
         vocabulary = Vocabulary(stored["words"], stored["outputs"], lexicon, neighbours, stored.get("spellings", {}))
-    except _DAMAGE as error:
-        raise KpganError(f"{reading}: missing or damaged ({error})") from error
     if vocabulary.fingerprint() != record["vocabulary"]:
         raise KpganError(f"{path}: not the vocabulary that this model was trained with")
     return vocabulary

@@ -29,7 +29,7 @@ from kpgan_jax.storage.iterations import CRITERION, IterationRecord
 from kpgan_jax.storage.migrations import Stored
 from kpgan_jax.storage.records import Record, read_record, read_vocabulary, write_record, write_vocabulary
 
-FORMAT = 4
+FORMAT = 5
 _LEFTOVERS = (".*.draft", ".*.removed", "iterations/*-tmp*", "progress/*/*-tmp*")
 _REPLACEMENT = ".new"  # after the name of a checkpoint that is whole, but has yet to take the place of the old one
 _LIBRARIES = ("jax", "flax", "optax", "orbax-checkpoint", "transformers")

@@ -1,6 +1,7 @@
 """Words that a typesetter broke at the end of a line, told from compounds that have a hyphen of their own.
 
-The document's own spelling elsewhere decides. Failing that, the counts in the bundled model's lexicon do.
+The document's own spelling elsewhere decides. Failing that, counts of English words in 71,000 ACM abstracts do.
+They are kept apart from any model, since other counts would change the tokens of every stored one.
 """
 
 import json
@@ -18,7 +19,7 @@ from kpgan_jax.text.edits import Edit
 from kpgan_jax.text.stems import stem
 from kpgan_jax.text.stopwords import STOPWORDS
 
-_VOCABULARY = Path(__file__).parents[1] / "bundled" / "vocabulary.json.xz"
+_ENGLISH = Path(__file__).with_name("english.json.xz")
 _LONGEST_PART = 40
 # A soft hyphen, a word joiner, MathML's invisible times, or the sign that scanners write for a line-end hyphen.
 _INVISIBLE = re.compile(
@@ -54,18 +55,18 @@ _SLIPS = 0.02  # the share of a word's documents in which it may have lost the h
 
 class _Lexicon(NamedTuple):
     words: frozenset[str]
-    counts: dict[str, list[int]]  # by the stems of a word or keyphrase; the first count is of documents
+    documents: dict[str, int]  # by the stems of a word or keyphrase
 
 
 @cache
 def _lexicon() -> _Lexicon:
-    stored = json.loads(lzma.decompress(_VOCABULARY.read_bytes()))
-    return _Lexicon(frozenset(stored["words"]), stored["lexicon"]["phrases"] | stored["lexicon"]["stems"])
+    stored = json.loads(lzma.decompress(_ENGLISH.read_bytes()))
+    return _Lexicon(frozenset(stored["words"]), stored["documents"])
 
 
 def _documents(*words: str) -> int:
-    """How many of the bundled model's training documents hold this word or keyphrase."""
-    return _lexicon().counts.get(" ".join(map(stem, words)), [0])[0]
+    """How many of the lexicon's documents hold this word or keyphrase."""
+    return _lexicon().documents.get(" ".join(map(stem, words)), 0)
 
 
 @lru_cache(maxsize=1)  # a document is cleaned for its title, for its tokens and for its spans

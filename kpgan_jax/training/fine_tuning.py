@@ -14,13 +14,23 @@ from kpgan_jax.pipeline.building import initial_generator
 from kpgan_jax.runtime import devices
 from kpgan_jax.runtime.arrays import Params
 from kpgan_jax.storage.loading import stored_generator
-from kpgan_jax.storage.models import open_model
+from kpgan_jax.storage.models import BUNDLED_NAME, open_model
+from kpgan_jax.storage.workdir import Workdir
 
 _FREE = ("dropout", "encoder_dropout", "word_dropout", "max_phrase_tokens", "encoder_parts")
 _ARCHITECTURE = (
     *(name for name in GeneratorSettings.names() if name not in _FREE),
     *("tokens", "lexical_features", "spelling_features", "context_layers", "neighbour_terms"),
 )
+
+
+def _differences(config: Config, other: Config) -> list[str]:
+    return [name for name in _ARCHITECTURE if getattr(config, name) != getattr(other, name)]
+
+
+def has_lost_its_origin(config: Config) -> bool:
+    """Whether a run with these settings began from a bundled model that another architecture has since replaced."""
+    return config.init_from == BUNDLED_NAME and bool(_differences(config, open_model(BUNDLED_NAME).config))
 
 
 class Origin:
@@ -30,7 +40,7 @@ class Origin:
         stored = open_model(config.init_from)
         self.config = stored.config
         self._parts = registered_parts(self.config.encoder_parts)
-        differing = [name for name in _ARCHITECTURE if getattr(config, name) != getattr(self.config, name)]
+        differing = _differences(config, self.config)
         if not set(self._parts) <= set(registered_parts(config.encoder_parts)):
             differing.append("encoder_parts")
         if differing:
@@ -57,3 +67,11 @@ class Origin:
             "output_bias": np.pad(bias, (0, added), constant_values=bias.min()),
         }
         return devices.replicate({"params": params | grown})
+
+
+def origin_settings(init_from: str, workdir: str) -> Config:
+    """Those of the model that is fine-tuned. A run that has lost its origin still has them itself."""
+    if workdir and (run := Workdir(workdir)).holds_run() and run.has_weights():
+        if run.config.init_from == init_from and has_lost_its_origin(run.config):
+            return run.config
+    return open_model(init_from).config

@@ -25,7 +25,7 @@ from kpgan_jax.training.extension import (
     has_iterations_left,
     plan_extension,
 )
-from kpgan_jax.training.fine_tuning import Origin
+from kpgan_jax.training.fine_tuning import Origin, has_lost_its_origin
 from kpgan_jax.training.gan import train_gan
 from kpgan_jax.training.journal import Journal
 from kpgan_jax.training.run import Run
@@ -90,8 +90,8 @@ def train(config: Config, own_reward: Reward | type[Reward] | None = None) -> Wo
     workdir = Workdir(config.workdir)
     with workdir.held():
         extension = plan_extension(config, workdir)
-        origin = Origin(config) if config.init_from else None
         resumed = workdir.config if workdir.has_weights() else None
+        origin = Origin(config) if config.init_from and not (resumed and has_lost_its_origin(resumed)) else None
         check_settings(config, reward, resumed, origin.config if origin else None)
         data, bert = _begin(config, reward, workdir, origin, extension.reopens)
         generator, featurise = build_generator(config, data.vocabulary, workdir.context_bert)

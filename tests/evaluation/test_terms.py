@@ -75,3 +75,10 @@ def test_tokenised_data_is_refused(write):
     write("toy_trg.txt", "gpt <digit>\n")
     with pytest.raises(KpganError, match="toy_src.txt: protocol=exact needs raw text"):
         evaluate(write("toy_src.txt", "on gpt <digit>\n"), protocol="exact")
+
+
+@pytest.mark.parametrize("protocol", ["chan", "exact"])
+def test_chinese_is_matched_by_characters(protocol):
+    paper = {"text": "本文用BERT做命名实体识别。", "keyphrases": ["命名实体识别", "BERT", "深度学习"]}
+    (report,) = evaluate([paper], predictions=[["命名 实体 识别", "bert", "实体"]], protocol=protocol)
+    assert (report["present"]["precision@m"], report["present"]["recall@m"]) == (pytest.approx(2 / 3), 1)

@@ -9,8 +9,9 @@ from kpgan_jax.data.documents import Document
 from kpgan_jax.features.neighbours import Neighbours, remember
 from kpgan_jax.pipeline.calibration import PRIOR, fit_weights, gather_evidence, rerank
 from kpgan_jax.pipeline.candidates import Candidate, CandidateTable
-from kpgan_jax.pipeline.selection import best_length, least_by_expected_f1, merge_windows, rankings
+from kpgan_jax.pipeline.selection import best_length, least_by_expected_f1, rankings
 from kpgan_jax.pipeline.voting import with_votes
+from kpgan_jax.pipeline.whole_papers import merge_windows
 from kpgan_jax.text.phrases import StemmedSource
 from kpgan_jax.text.stems import stem_phrase
 
@@ -60,7 +61,7 @@ def test_a_phrase_is_kept_just_if_its_chance_beats_half_the_expected_f1(scores):
 def test_windows_merge_by_root_mean_square():
     found = [candidates(x=0.8, y=0.5), candidates(y=0.5), candidates(y=0.5), candidates(y=0.5)]
     windows = CandidateTable.of_lists(corpus_of(("a", ()), ("b", ()), ("y", ()), ("c", ())), found)
-    merged = merge_windows(rankings(windows), 5)
+    merged = merge_windows(rankings(windows), 5, are_chances=False)
     assert [merged.candidate(place)[1:3] for place in merged.places] == [("y", 0.5), ("x", pytest.approx(0.4))]
     assert merged.is_present == [True, False]
 

@@ -89,3 +89,15 @@ def test_a_cache_that_others_can_reach_is_not_used(monkeypatch, tmp_path):
     assert cache_folder("compiled").stat().st_mode & 0o777 == 0o700
     Path(tmp_path, "compiled").chmod(0o777)
     assert cache_folder("compiled") is None
+
+
+def test_several_files_are_trained_on_together_and_the_cache_keeps_what_terms_need(write):
+    first = write("a.jsonl", [{"text": "IL-6 in mice", "keyphrases": ["IL-6"]}])
+    second = write("b,c.jsonl", [{"text": "Cytokines of rats", "keyphrases": ["IL-6", "rats"]}])
+    both = f"{first},{second}"
+    settings = {"train": both, "valid": both, "remove_duplicates": False, "tokens": "terms", "spelling_features": True}
+    fresh, cached = (prepare(recipe("compact", **settings)) for _ in range(2))
+    assert (fresh.counts["train"], fresh.counts["valid"]) == (2, 2)
+    assert fresh.vocabulary.spellings == cached.vocabulary.spellings == {"il 6": "IL-6"}
+    assert fresh.train.forms.values.tolist() == cached.train.forms.values.tolist()
+    assert cached.train.source_tokens(0)[:2] == ("il", "6") and cached.train.tokeniser.name == "terms"

@@ -13,7 +13,7 @@ import pytest
 import kpgan_jax
 from kpgan_jax.api import fit
 from kpgan_jax.preparation.corpora import prepare
-from kpgan_jax.storage import exports, workdir
+from kpgan_jax.storage import exports, models, workdir
 from kpgan_jax.storage.migrations import stored_config
 from kpgan_jax.storage.models import open_model
 from kpgan_jax.training.journal import read_journal
@@ -127,3 +127,15 @@ def test_a_run_of_format_2_still_refuses_other_data(stored, write):
         with pytest.raises(kpgan_jax.KpganError, match="different train, valid or test data"):
             fit(replace(unfinished.config, train=write("other.jsonl", other)))
     assert unfinished.record()["format"] == 2
+
+
+def test_a_run_trains_on_after_the_bundled_model_that_it_began_from_is_replaced(stored, monkeypatch):
+    settings = {"init_from": "bundled", "train": "toy.jsonl", "workdir": "tuned", "remove_duplicates": False}
+    settings |= {"gan_iterations": 0, "mle_patience": 9}
+    with monkeypatch.context() as patch:
+        patch.setattr(models, "BUNDLED", Path("export-1"))
+        first = kpgan_jax.train(kpgan_jax.recipe(**settings, mle_epochs=1))
+    steps = max(line["step"] for line in read_journal(Path("tuned")))
+    second = kpgan_jax.train(kpgan_jax.recipe(**settings, mle_epochs=2))
+    assert second.config.encoder_size == first.config.encoder_size != kpgan_jax.load().config.encoder_size
+    assert max(line["step"] for line in read_journal(Path("tuned"))) == 2 * steps

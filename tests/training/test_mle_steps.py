@@ -24,6 +24,7 @@ def test_packed_parts_give_the_loss_and_the_gradient_of_the_padded_batch(write):
         for row in range(30)
     ]
     sizes = {"embedding_size": 8, "encoder_size": 8, "vocabulary_size": 16, "precision": "float32"}
+    sizes |= {"tokens": "terms", "spelling_features": True, "bottleneck_size": 6}
     config = kpgan_jax.recipe("compact", train=write("a.jsonl", records), remove_duplicates=False, **sizes)
     data = prepare(config)
     generator, featurise = build_generator(
@@ -37,7 +38,11 @@ def test_packed_parts_give_the_loss_and_the_gradient_of_the_padded_batch(write):
 
     def first_step(kind):
         steps = kind(
-            replace(config, phrase_dropout=0), generator, keep_gradient, corpus, Schedule("", 0, corpus, 20, 1)
+            replace(config, phrase_dropout=0, language_dropout=0.3),
+            generator,
+            keep_gradient,
+            corpus,
+            Schedule("", 0, corpus, 20, 1),
         )
         state, metrics = steps.step(TrainState(copied(params), None, np.float32(1), None), 0)
         return metrics["loss"], state.params
