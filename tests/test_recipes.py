@@ -109,7 +109,6 @@ def test_an_export_predicts_as_its_workdir_and_names_no_path_of_the_data(default
     assert "jsonl" not in (tmp_path / "model/model.json").read_text()
     assert {path.suffix for path in (tmp_path / "model").rglob("*.*")} == {
         ".json",
-        ".xz",
         ".npz",
         ".safetensors",
         ".txt",

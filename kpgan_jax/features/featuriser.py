@@ -5,7 +5,7 @@ from pathlib import Path
 from kpgan_jax.config.sections import FeatureSettings
 from kpgan_jax.data.corpus import Corpus
 from kpgan_jax.features.lexicon import FEATURES
-from kpgan_jax.features.spelling import spelling_features
+from kpgan_jax.features.spelling import SPELLING_IDS, spelling_features
 from kpgan_jax.features.vocabulary import Vocabulary
 
 
@@ -19,7 +19,7 @@ class Featuriser:
             from kpgan_jax.features.frozen_bert import FrozenBert  # slow to import, and the bundled model has none
 
             self._bert = FrozenBert(bert_folder, settings.context_layers, dtype)
-        self.reads_spelling = settings.spelling_features
+        self.spelling_ids = SPELLING_IDS if settings.spelling_features else 0
         self.lexical_size = FEATURES if self._lexicon else 0
         self.contextual_size = self._bert.size if self._bert else 0
 
@@ -28,5 +28,5 @@ class Featuriser:
         return corpus.with_features(
             lexical=self._lexicon.features(corpus, self._least) if self._lexicon else None,
             contextual=self._bert.features(corpus, cached) if self._bert else None,
-            spelling=spelling_features(corpus) if self.reads_spelling else None,
+            spelling=spelling_features(corpus) if self.spelling_ids else None,
         )

@@ -11,7 +11,6 @@ from kpgan_jax.config.sections import GeneratorSettings
 from kpgan_jax.data.batches import Sources, Targets
 from kpgan_jax.data.corpus import EOS_ID, PAD_ID, UNK_ID
 from kpgan_jax.data.packing import PagedSources
-from kpgan_jax.features.spelling import SPELLING_IDS
 from kpgan_jax.models.attention import AdditiveAttention, PointerAttention, attend
 from kpgan_jax.models.copying import BLOCK, CopyDistribution, SourceWords, copy_mass, mix, reachable
 from kpgan_jax.models.diversity import TARGET_SIZE, TargetEncoder
@@ -67,7 +66,7 @@ class Generator(nn.Module):
     outputs: int  # the first so many of them can be generated
     lexical_size: int = 0  # of each token's features from the lexicon
     contextual_size: int = 0  # and from a frozen BERT
-    reads_spelling: bool = False
+    spelling_ids: int = 0  # that have an embedding, which is added to the word's
     dtype: str = "float32"  # of the operands of large products
     parts: Parts = ()
 
@@ -93,8 +92,8 @@ class Generator(nn.Module):
         if config.target_encoder:
             fed += TARGET_SIZE
         self.embedding = self.param("embedding", uniform(0.1), (self.words, embedded))
-        if self.reads_spelling:
-            self.spelling_embedding = self.param("spelling_embedding", uniform(0.02), (SPELLING_IDS, embedded))
+        if self.spelling_ids:
+            self.spelling_embedding = self.param("spelling_embedding", uniform(0.02), (self.spelling_ids, embedded))
         self.context = Linear(_CONTEXT_SIZE, dtype)
         self.forward_encoder = GRU(read, half, dtype)
         self.backward_encoder = GRU(read, half, dtype)
@@ -127,7 +126,7 @@ class Generator(nn.Module):
     def _encoder_inputs(self, sources: Sources, train: bool) -> Float[Array, "rows width inputs"]:
         rate = self.config.encoder_dropout
         embedded = self._embed(sources.ids, train)
-        if self.reads_spelling:
+        if self.spelling_ids:
             embedded += sum(self.spelling_embedding[ids] for ids in jnp.unstack(sources.spelling, axis=-1))
         features = [self._drop(embedded, rate, train)]
         if self.lexical_size:

@@ -31,7 +31,7 @@ def build_generator(
         outputs=vocabulary.outputs,
         lexical_size=featurise.lexical_size,
         contextual_size=featurise.contextual_size,
-        reads_spelling=featurise.reads_spelling,
+        spelling_ids=featurise.spelling_ids,
         dtype=dtype,
         parts=registered_parts(config.encoder_parts),
     )

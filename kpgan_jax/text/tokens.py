@@ -122,9 +122,7 @@ class Offsets:
     def __init__(self, text: str, pretokenised: bool = False, tokeniser: Tokeniser = CHAN) -> None:
         self._pretokenised, self._tokeniser = pretokenised, tokeniser
         self._chunks = text.split()
-        of_chunks = list(
-            map((lambda chunk: (chunk.lower(),)) if pretokenised else tokeniser.chunk_tokens, self._chunks)
-        )
+        of_chunks = list(map(_whole if pretokenised else tokeniser.chunk_tokens, self._chunks))
         self.tokens = tuple(chain.from_iterable(of_chunks))
         # For each chunk, how many tokens, how many of their characters and how much white space stand before it.
         self._firsts = list(accumulate(map(len, of_chunks), initial=0))

@@ -104,7 +104,7 @@ def test_scoring_joins_by_the_ids_that_did_not_shift(write):
 class Echo:
     """Stands in for a model. A paper's title is its keyphrase."""
 
-    def stream(self, documents, top_k, decoding):
+    def stream(self, documents, *request):
         for paper in documents:
             yield paper, kpgan_jax.Prediction(paper.id, [kpgan_jax.Keyphrase(paper.title, 1.0, True, [])])
 

@@ -73,11 +73,15 @@ TRAINING = (
 )
 
 
-def test_the_nearest_documents_propose_their_absent_keyphrases():
+def test_the_nearest_documents_propose_their_absent_keyphrases_and_vote_for_present_ones():
     neighbours, new = remember(corpus_of(*TRAINING), 8, 1), corpus_of(("tabu graphs", ()), ("", ()), ("unknown", ()))
     for memory in (neighbours, Neighbours.of_arrays(neighbours.arrays())):
         found = list(with_votes(memory, CandidateTable.of_lists(new, [candidates(graphs=0.5), [], []]), 0))
-        assert found == [[*candidates(graphs=0.5), Candidate(("heuristics",), "heurist", 0.0, 1.0)], [], []]
+        assert found == [
+            [Candidate(("graphs",), "graph", 0.5, 1.0), Candidate(("heuristics",), "heurist", 0.0, 1.0)],
+            [],
+            [],
+        ]
 
 
 def test_a_memory_grows_and_keeps_what_it_had():

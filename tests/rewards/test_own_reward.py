@@ -154,7 +154,8 @@ def per_token(make):
 def test_tokens_can_be_rewarded_one_by_one(configure):
     reward = per_token(lambda *shape: Returns(np.full(shape, 3), np.ones((shape[0], 1))))
     journal = read_journal(fit(configure(), reward))  # its last batch is not full
-    assert {line["advantage_mean"] for line in journal if "advantage_mean" in line} == {2}
+    means = [line["advantage_mean"] for line in journal if "advantage_mean" in line]
+    assert 1.9 < min(means) <= max(means) == 2  # the end that is added to a phrase without one earns nothing
 
 
 @pytest.mark.parametrize(

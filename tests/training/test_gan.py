@@ -18,7 +18,8 @@ from kpgan_jax.training.journal import read_journal
 G_STEPS = {"gan_iterations": 1, "g_epochs": 40, "g_batch_size": 27, "g_learning_rate": 0.003, "g_patience": 99}
 # An epoch of these has so few batches that its documents are in the same order on any device.
 D_STEPS = {"d_epochs": 12, "d_batch_size": 14, "d_learning_rate": 0.01, "d_patience": 99, "d_weight_decay": 0}
-PHRASES = {"context_layers": 0, "d_frozen_layers": 1, "g_samples": 4, "beam_size": 8}
+# The neighbours' votes alone would solve the task, and validation would then keep the first weights.
+PHRASES = {"neighbour_terms": 0, "context_layers": 0, "d_frozen_layers": 1, "g_samples": 4, "beam_size": 8}
 GPU_COARSENESS = 8
 
 
@@ -74,11 +75,13 @@ def test_a_gpus_coarse_shapes_change_no_loss_and_no_prediction(run, toy_task, na
             shapes.add(batch.ids.shape)
         return shard(batch)
 
-    reference, shapes, shard = run(name, g_epochs=1, d_epochs=1), set(), devices.shard
+    # Packed rows are laid out by the device, so dropout would draw other masks.
+    short = {"g_epochs": 1, "d_epochs": 1, "dropout": 0.0, "encoder_dropout": 0.0, "word_dropout": 0.0}
+    reference, shapes, shard = run(name, **short), set(), devices.shard
     expected = predictions()
     monkeypatch.setattr(devices, "coarseness", lambda: GPU_COARSENESS)
     monkeypatch.setattr(devices, "shard", shard_and_note)
-    lines = read_journal(run(name, g_epochs=1, d_epochs=1, workdir=tmp_path))
+    lines = read_journal(run(name, **short, workdir=tmp_path))
     monkeypatch.setattr(one2one, "FEW_DOCUMENTS", 0)
     found = predictions()
     assert {"lancioni": (2, 512), "default": (4 * GPU_COARSENESS, 1024)}[name] in shapes
