@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from kpgan_jax.text.tokens import EOS
 _VOTERS = 100
 _SHARPNESS = 1.3  # the power of a neighbour's similarity in its vote
 _QUERY_TERMS = 48
-_QUERIES_AT_ONCE = 32  # each is similar to thousands of documents, which should stay in the processor's cache
+_GROUPS = 1024
 _WEIGHT_LEVELS = 63  # few, so that the stored weights compress
 
 
@@ -33,6 +33,18 @@ def _leading(matrix: csr_array, count: int) -> csr_array:
     ]
     kept, ends = np.concatenate(places), np.cumsum([0, *map(len, places)])
     return csr_array((matrix.data[kept], matrix.indices[kept], ends), matrix.shape)
+
+
+def _largest(values: np.ndarray, count: int) -> tuple[Ints, np.ndarray]:
+    """The places and the values of the `count` largest that are above zero.
+
+    At least `count` values reach the `count`-th largest of the groups' peaks, so only those need to be compared.
+    """
+    peaks = values[: len(values) // _GROUPS * _GROUPS].reshape(-1, _GROUPS).max(0, initial=0)
+    least = np.partition(peaks, -count)[-count]
+    places = np.flatnonzero(values >= least if least else values > 0)
+    places = places[np.argsort(-values[places], kind="stable")[:count]]
+    return places, values[places]
 
 
 def _scaled(matrix: csr_array, totals: np.ndarray) -> csr_array:
@@ -73,8 +85,13 @@ class Neighbours:
     def votes(self, corpus: Corpus, count: int) -> csr_array:
         """[documents, phrases]: for each document, the `count` largest shares of its neighbours' votes."""
         profiles = _profiles(corpus, self._columns, self.rarity, _QUERY_TERMS)
-        parts = (profiles[first : first + _QUERIES_AT_ONCE] for first in range(0, len(corpus), _QUERIES_AT_ONCE))
-        voters = vstack([_leading(part @ self._weights, _VOTERS) for part in parts], "csr").power(_SHARPNESS)
+        found = [
+            _largest(self._weights[profiles.indices[start:end]].T @ profiles.data[start:end], _VOTERS)
+            for start, end in pairwise(profiles.indptr.tolist())
+        ]
+        documents, similarities = zip(*found, strict=True)
+        powers, counts = np.concatenate(similarities) ** _SHARPNESS, list(map(len, documents))
+        voters = _rows(powers, np.concatenate(documents), counts, self.labels.shape[0])
         return _leading(_scaled(voters, voters.sum(1)) @ self.labels, count)
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -3,7 +3,8 @@
 A form is a number below `FORMS`, which stands for a case, the gap before the token and the gap after it.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 
 from kpgan_jax.text.tokens import Tokeniser
 
@@ -29,17 +30,26 @@ def _gap(between: str, is_at_edge: bool) -> int:
     return _HYPHEN if between in _HYPHENS else _OTHER_MARK
 
 
-@lru_cache(maxsize=1 << 18)
-def _chunk_forms(chunk: str, tokeniser: Tokeniser) -> bytes:
+def _form(case: int, before: int, after: int) -> int:
+    return 1 + (case * len(_GAPS) + before) * len(_GAPS) + after
+
+
+def _chunk_forms(tokeniser: Tokeniser, chunk: str) -> bytes:
+    if chunk.isalpha() and len(tokeniser.chunk_tokens(chunk)) == 1:
+        return bytes([_form(_case(chunk), _SPACE, _SPACE)])
     spans = tokeniser.chunk_spans(chunk)
     ends, starts = [0, *(end for _, end in spans)], [*(start for start, _ in spans), len(chunk)]
     gaps = [_gap(chunk[ends[index] : starts[index]], index in (0, len(spans))) for index in range(len(spans) + 1)]
     return bytes(
-        1 + (_case(chunk[start:end]) * len(_GAPS) + gaps[index]) * len(_GAPS) + gaps[index + 1]
-        for index, (start, end) in enumerate(spans)
+        _form(_case(chunk[start:end]), gaps[index], gaps[index + 1]) for index, (start, end) in enumerate(spans)
     )
+
+
+@cache
+def _remembering(tokeniser: Tokeniser) -> Callable[[str], bytes]:
+    return lru_cache(1 << 18)(partial(_chunk_forms, tokeniser))
 
 
 def forms_of(text: str, tokeniser: Tokeniser) -> bytes:
     """That of each token of raw text."""
-    return b"".join([_chunk_forms(chunk, tokeniser) for chunk in text.split()])
+    return b"".join(map(_remembering(tokeniser), text.split()))

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from kpgan_jax.data.corpus import encode_documents
 from kpgan_jax.data.documents import Document
-from kpgan_jax.features.neighbours import Neighbours, remember
+from kpgan_jax.features.neighbours import Neighbours, _largest, remember
 from kpgan_jax.pipeline.calibration import PRIOR, fit_weights, gather_evidence, rerank
 from kpgan_jax.pipeline.candidates import Candidate, CandidateTable
 from kpgan_jax.pipeline.selection import best_length, least_by_expected_f1, rankings
@@ -113,3 +113,11 @@ def test_the_table_tells_presence_and_identity_as_the_stems_do(documents):
     assert list(table) == ranked
     assert table.is_present.tolist() == [stems in StemmedSource(documents[row][0]) for row, stems in named]
     assert len(set(named)) == len(set(table.keys.tolist())) == len(set(zip(named, table.keys.tolist(), strict=True)))
+
+
+@given(st.integers(0, 5000), st.floats(0, 1), st.integers(0, 9))
+def test_the_voters_are_the_most_similar_of_any_number_of_documents(size, share, seed):
+    random = np.random.default_rng(seed)
+    similarities = random.integers(1, 500, size) * (random.random(size) < share**4)
+    places, values = _largest(similarities, 100)
+    assert values.tolist() == similarities[places].tolist() == sorted(filter(None, similarities), reverse=True)[:100]
