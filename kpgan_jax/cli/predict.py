@@ -54,7 +54,7 @@ def _flushed(results: Results) -> Results:
 def _predict(values: flags.FlagValues) -> None:
     if (values.text is None) == (values.input is None):
         raise kpgan_jax.UsageError("give either --text or --input")
-    tune_process()
+    tune_process(large_buffers=values.model not in (None, "bundled"))
     inputs = [] if values.input is None else locate(values.input, "test")
     columns = Columns(**{name: getattr(values, name) for name in Columns.names()})
     reading = read_documents(inputs, columns) if inputs else as_documents(values.text, Columns())
