@@ -11,7 +11,7 @@ _LONGER_ADVANTAGE = 1.3  # Of two phrases that are about as likely, a lone word 
 
 
 def _abbreviates(acronym: Phrase, long_form: Phrase) -> bool:
-    """Whether one word is made of the other's initials, with or without those of short words: `dna`, `iot`, `svms`."""
+    """Whether one word is made of the other's initials, with or without those of short words: `iot`, `svms`."""
     if len(acronym) > 1 or len(long_form) < 2:
         return False
     every = "".join([word[0] for word in long_form])

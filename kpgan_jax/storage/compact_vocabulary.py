@@ -1,4 +1,4 @@
-"""An export's vocabulary as columns in one compressed file, which opens several times faster than JSON records."""
+"""An export's vocabulary as columns in one compressed file, which opens faster than JSON records."""
 
 import io
 import json
